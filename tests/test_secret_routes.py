@@ -14,7 +14,7 @@ from tickwork.jsontext import dumps
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import editing
 from tickwork.runtime.triggers import polling, requests
-from tickwork.runtime.triggers.starting import gate_of
+from tickwork.runtime.triggers.starting import lock_trigger
 
 PIN = 48151623
 SECURED_INPUTS = {"runtimeConfiguration": {"secureData": {"properties": ["inputs"]}}}
@@ -70,7 +70,7 @@ def test_a_poll_hides_an_answer_that_is_made_from_a_secret(site, receiver, input
 def test_a_trial_poll_hides_it_too(site, receiver):
     install(site, {}, poll(receiver, headers={"Authorization": f"Bearer {CORE}"}))
     with site.runtime.write() as tx:
-        gate = gate_of(tx, lookups.workflow(tx, "w"))
+        gate = lock_trigger(tx, lookups.workflow(tx, "w"))
         answer = site.loop.run_until_complete(site.connectors.perform(polling.trial(gate)))
         polling.first_run(gate, answer._replace(secret=False))
     assert site.runs()[0]["trigger"]["outputs"] == MASK
@@ -94,7 +94,9 @@ def test_a_condition_that_reads_a_secret_leaves_the_tracking_id(site, receiver):
 def test_a_request_that_holds_a_secret_setting_is_hidden(site):
     install(site, {"Read": compose("@equals(triggerBody().state, appsetting('API_SECRET'))")})
     with site.runtime.write() as tx:
-        requests.receive(gate_of(tx, lookups.workflow(tx, "w")), requests.outputs_of({}, {"state": CORE}))
+        requests.receive(
+            lock_trigger(tx, lookups.workflow(tx, "w")), requests.outputs_of({}, {"state": CORE})
+        )
     assert site.runs()[0]["trigger"]["outputs"] == MASK
 
 

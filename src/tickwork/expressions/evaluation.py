@@ -7,7 +7,7 @@ from typing import NoReturn, TypeAlias
 from tickwork.expressions.context import Context, ExpressionError
 from tickwork.expressions.indexing import look_up
 from tickwork.expressions.sizes import accounted, counted
-from tickwork.expressions.syntax import Call, Literal, Node, excerpt
+from tickwork.expressions.syntax import FunctionCall, Literal, Node, excerpt
 from tickwork.expressions.table import FUNCTIONS, Function
 from tickwork.expressions.values import a_type
 from tickwork.findings import did_you_mean
@@ -25,7 +25,7 @@ def constant(value: Json) -> Template:
 def compile_node(node: Node) -> Template:
     if isinstance(node, Literal):
         return constant(node.value)
-    if isinstance(node, Call):
+    if isinstance(node, FunctionCall):
         return compile_call(node.name, [compile_node(arg) for arg in node.args])
     target, key, optional = compile_node(node.target), compile_node(node.key), node.optional
     return lambda context: look_up(target(context), key(context), optional)
@@ -52,7 +52,7 @@ def call_function(name: str, context: Context, *values: Json) -> Json:
     return explained(compile_call(name, [constant(value) for value in values]), f"{name}(...)")(context)
 
 
-def call_problem(call: Call) -> str | None:
+def call_problem(call: FunctionCall) -> str | None:
     """Why this call can never work, if that shows without running it."""
     return _problem(call.name, len(call.args))
 

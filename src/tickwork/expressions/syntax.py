@@ -18,7 +18,7 @@ class Literal(NamedTuple):
     value: str | int | float | bool | None
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     name: str
     """As written. ARM's user-defined functions have a dot in theirs."""
     args: "tuple[Node, ...]"
@@ -32,7 +32,7 @@ class Index(NamedTuple):
     optional: bool
 
 
-Node: TypeAlias = Literal | Call | Index
+Node: TypeAlias = Literal | FunctionCall | Index
 
 INTEGERS = range(-(2**63), 2**63)
 
@@ -131,7 +131,7 @@ class _Parser:
             arg, height = self.expression(depth + 1)
             args.append(arg)
             tallest = max(tallest, height)
-        return Call(name, tuple(args)), tallest + 1
+        return FunctionCall(name, tuple(args)), tallest + 1
 
     def key(self, depth: int) -> tuple[Node, int]:
         if self.accept("["):

@@ -9,7 +9,7 @@ from tickwork.expressions.context import ExpressionError
 from tickwork.expressions.evaluation import Template, compile_node, constant, explained
 from tickwork.expressions.printing import joined
 from tickwork.expressions.sizes import accounted
-from tickwork.expressions.syntax import Call, Index, Literal, Node, parse, parse_interpolated
+from tickwork.expressions.syntax import FunctionCall, Index, Literal, Node, parse, parse_interpolated
 from tickwork.expressions.values import to_text
 from tickwork.jsontext import Json, JsonObject
 
@@ -40,7 +40,7 @@ def expressions_in(value: Json, path: str = "") -> Iterator[tuple[str, str]]:
                 pending += (inner, item), (inner, key)
 
 
-def calls_in(text: str) -> list[Call]:
+def calls_in(text: str) -> list[FunctionCall]:
     """Every call in a string, in the order written."""
     nodes = [parse(text, 1)] if is_one_expression(text) else _pieces(text)
     return [call for node in nodes for call in _calls(node)]
@@ -51,8 +51,8 @@ def check_nesting(depth: int) -> None:
         raise ExpressionError(f"A value may nest at most {limits.JSON_DEPTH} levels deep.")
 
 
-def _calls(node: Node) -> Iterator[Call]:
-    if isinstance(node, Call):
+def _calls(node: Node) -> Iterator[FunctionCall]:
+    if isinstance(node, FunctionCall):
         yield node
         for arg in node.args:
             yield from _calls(arg)

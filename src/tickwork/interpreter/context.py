@@ -13,7 +13,7 @@ from tickwork.definition.operations import LOOPS, Action, members
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.expressions import ExpressionError
 from tickwork.instants import Instant, iso, iso7
-from tickwork.interpreter import holdings, sizes
+from tickwork.interpreter import chunks, sizes
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Record, Status, Version, outer_path, repetition
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.trigger_records import trigger_code, trigger_inputs
@@ -82,9 +82,9 @@ class RunContext(WorkflowContext):
         return None if record is None else self._outputs(record)
 
     def variable(self, name: str) -> Json:
-        value, secret = holdings.read_variable(self.run, name)
+        value, secret = chunks.read_variable(self.run, name)
         self.tainted |= secret
-        self.chars_read += holdings.variable_head(self.run, name)["chars"]
+        self.chars_read += chunks.variable_head(self.run, name)["chars"]
         return value
 
     def item(self, loop: str | None) -> Json:
@@ -93,7 +93,7 @@ class RunContext(WorkflowContext):
         depth = self._depth_of(loop, "foreach")
         owner = self.run.frame(outer_path(self.path, depth))[self.loops[depth].name]
         self.tainted |= bool(owner.hidden)
-        return holdings.read_item(self.run, owner, self._index(depth))
+        return chunks.read_item(self.run, owner, self._index(depth))
 
     def iteration_index(self, loop: str) -> int:
         return self._index(self._depth_of(loop, None))

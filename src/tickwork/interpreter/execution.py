@@ -7,7 +7,7 @@ from tickwork import limits
 from tickwork.definition.operations import Action, Block
 from tickwork.errors import TickworkError
 from tickwork.instants import Instant
-from tickwork.interpreter import holdings, secrecy, sizes
+from tickwork.interpreter import chunks, secrecy, sizes
 from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.model import (
     HIDDEN_INPUTS,
@@ -109,7 +109,7 @@ class Execution(RunContext):
         if error is not None:
             record.error = self.presentable(error)
         if record.state:
-            holdings.drop_parts(self.run, record)
+            chunks.drop_parts(self.run, record)
             self.stand_by()
 
     def stand_by(self) -> None:

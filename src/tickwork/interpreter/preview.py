@@ -166,13 +166,13 @@ class _Foresight(WorkflowContext):
             raise UnavailableError(error.message) from None
 
     def trigger(self) -> JsonObject:
-        from tickwork.interpreter.triggers import Occasion, trigger_record
+        from tickwork.interpreter.admission import TriggerEvent, trigger_record
 
-        occasion = Occasion("", self.firing.scheduled, self.trigger_outputs())
-        return trigger_record(self._trigger.name, occasion, self.at)
+        event = TriggerEvent("", self.firing.scheduled, self.trigger_outputs())
+        return trigger_record(self._trigger.name, event, self.at)
 
     def trigger_outputs(self) -> JsonObject | None:
-        from tickwork.interpreter.triggers import window_outputs
+        from tickwork.interpreter.admission import window_outputs
 
         if self._trigger.type not in _NEVER_POLL or self._trigger.raw.get("spliton") is not None:
             raise UnavailableError("It reads what the trigger will find.")

@@ -19,7 +19,7 @@ _DEFAULT: JsonObject = {
 MOST_RETRIES = 90
 
 
-def may_pass(answer: Answer, policy: Json) -> bool:
+def is_retryable(answer: Answer, policy: Json) -> bool:
     status = answer.status
     if status is None:
         return answer.transient

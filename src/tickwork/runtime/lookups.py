@@ -8,7 +8,7 @@ from tickwork.interpreter.model import Version
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import browsing, history, steps, triggers, workflows
 from tickwork.store.browsing import RunRow
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.steps import Step
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
@@ -62,7 +62,7 @@ def trigger(tx: Transaction, owner: WorkflowRow, name: str) -> TriggerRow:
     )
 
 
-def entry(tx: Transaction, owner: TriggerRow, name: str) -> Entry:
+def entry(tx: Transaction, owner: TriggerRow, name: str) -> HistoryEntry:
     found = history.find(tx.connection, owner.workflow_id, owner.name, name.upper())
     if found is None:
         message = f"Trigger '{owner.name}' has no history named '{name}'."

@@ -15,7 +15,7 @@ from tickwork.interpreter.run import Run
 from tickwork.jsontext import JsonObject, dumps
 from tickwork.runtime import replies, signatures
 from tickwork.store import history, runs, triggers, wakes
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.vault import Vault
 
@@ -36,7 +36,7 @@ class Transaction:
         self.host = replace(runtime.host, callback_url=partial(_callback_url, connection, runtime.vault))
         self.runs: dict[str, Run] = {}
         """Every run that it has read or made."""
-        self.entries: list[tuple[Version, Entry]] = []
+        self.entries: list[tuple[Version, HistoryEntry]] = []
         self.ended: list[Run] = []
         self.aborted_runs = self.suspended_triggers = 0
         """Set aside unread, so that `ended` and `entries` cannot hold them."""
@@ -124,7 +124,9 @@ class Transaction:
         """Add to the trigger's history."""
         head = (version.workflow_id, run_id or self.runtime.names(self.now), trigger_name, self.now)
         text = None if detail is None else dumps(detail)
-        self.entries.append((version, Entry(*head, scheduled, status, reason, run_id is not None, text)))
+        self.entries.append(
+            (version, HistoryEntry(*head, scheduled, status, reason, run_id is not None, text))
+        )
 
     def count_runs(self, trigger_id: int, first: Phase, last: Phase, most: int) -> int:
         """A trigger's runs in those phases, counted no further than `most`."""

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Select, exists, func, literal, select, text, 
 
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Status
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import FAILED_RUN, LOST_FIRING, UNSUCCESSFUL_RUN, history, runs, workflows
 
@@ -101,8 +101,10 @@ def count_unfinished(connection: Connection, workflow_id: int, status: str, most
     return int(_IN_STATUS.value(connection, workflow_id, status, most))
 
 
-def lost_firings(connection: Connection, workflow_id: int, since: str, until: str, most: int) -> list[Entry]:
-    return [Entry(*row) for row in _LOST.all(connection, workflow_id, since, most, until)]
+def lost_firings(
+    connection: Connection, workflow_id: int, since: str, until: str, most: int
+) -> list[HistoryEntry]:
+    return [HistoryEntry(*row) for row in _LOST.all(connection, workflow_id, since, most, until)]
 
 
 def mishaps(connection: Connection, since: str, until: str, most: int) -> tuple[list[Mishap], list[Mishap]]:

@@ -15,7 +15,7 @@ _h, _r = history.c, runs.c
 _ADD = insert_row(history)
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     """One line of a trigger's history."""
 
     workflow_id: int
@@ -30,11 +30,13 @@ class Entry(NamedTuple):
     """JSON: `{count, first, last}` of missed points, or `{code, message}`."""
 
 
-def add(connection: Connection, entries: Sequence[Entry]) -> None:
+def add(connection: Connection, entries: Sequence[HistoryEntry]) -> None:
     _ADD.many(connection, entries)
 
 
-def page(connection: Connection, wanted: RunFilter, most: int, trigger: str | None = None) -> list[Entry]:
+def page(
+    connection: Connection, wanted: RunFilter, most: int, trigger: str | None = None
+) -> list[HistoryEntry]:
     """Newest first. The status is that of the entry, not of its run."""
     query = _history_of(wanted.workflow_id, trigger).where(_h.id > (wanted.after or "")).limit(most)
     if wanted.before is not None:
@@ -44,19 +46,19 @@ def page(connection: Connection, wanted: RunFilter, most: int, trigger: str | No
     if (tracking_id := wanted.client_tracking_id) is not None:
         tracked = (_r.client_tracking_id == tracking_id) | (_r.id == tracking_id)
         query = query.where(_h.id.in_(select(_r.id).where(tracked)))
-    return [Entry._make(row) for row in connection.execute(query)]
+    return [HistoryEntry._make(row) for row in connection.execute(query)]
 
 
-def find(connection: Connection, workflow_id: int, trigger: str, name: str) -> Entry | None:
+def find(connection: Connection, workflow_id: int, trigger: str, name: str) -> HistoryEntry | None:
     row = connection.execute(_history_of(workflow_id, trigger).where(_h.id == name)).first()
-    return None if row is None else Entry._make(row)
+    return None if row is None else HistoryEntry._make(row)
 
 
-def last_execution(connection: Connection, workflow_id: int, trigger: str) -> Entry | None:
+def last_execution(connection: Connection, workflow_id: int, trigger: str) -> HistoryEntry | None:
     """The newest entry, but for those that only say what was missed."""
     query = _history_of(workflow_id, trigger).where(_h.reason != Reason.MISSED).limit(1)
     row = connection.execute(query).first()
-    return None if row is None else Entry._make(row)
+    return None if row is None else HistoryEntry._make(row)
 
 
 def _history_of(workflow_id: int | None, trigger: str | None) -> Select[Any]:

@@ -152,6 +152,6 @@ def release(connection: Connection, ids: Collection[int], now: Instant) -> None:
     _RELEASE.many(connection, [(trigger_id, now) for trigger_id in ids])
 
 
-def rouse(connection: Connection, now: Instant) -> None:
+def mark_due(connection: Connection, now: Instant) -> None:
     """Have all that have work under way looked at again."""
     _ROUSE.run(connection, now)

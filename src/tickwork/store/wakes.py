@@ -140,7 +140,7 @@ def payloads_in_flight(
     return [(Key._make(row[:4]), row.turn, row.payload) for row in rows]
 
 
-def workflows_put_by(connection: Connection) -> list[int]:
+def workflows_throttled(connection: Connection) -> list[int]:
     """One probe of the index for each, however many calls they have waiting."""
     found = [TIMERS]
     while (queue := _NEXT_QUEUE.value(connection, found[-1])) is not None:

@@ -9,7 +9,7 @@ from tickwork.cli.output import local_time, plain
 from tickwork.instants import SECOND, Duration, Instant, iso
 from tickwork.interpreter.model import Reason, Status
 from tickwork.jsontext import JsonObject
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 
 LONGEST_MESSAGE = 500
 
@@ -35,7 +35,7 @@ class Remark(NamedTuple):
 
 class TriggerEvent(NamedTuple):
     workflow: str
-    entry: Entry
+    entry: HistoryEntry
 
     def line(self) -> str:
         entry = self.entry

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tickwork.connectors.providers.containers import Containers, Entry
+from tickwork.connectors.providers.containers import Containers, FolderEntry
 from tickwork.connectors.providers.contents import ahead
 from tickwork.connectors.providers.table import Poll
 from tickwork.jsontext import JsonObject
@@ -75,5 +75,5 @@ def _versions(containers: Containers, watch: Watch) -> Iterator[_Version]:
             return
 
 
-def _digest(entry: Entry) -> str:
+def _digest(entry: FolderEntry) -> str:
     return hashlib.blake2b(f"{entry.name}\n{entry.etag}".encode(), digest_size=8).hexdigest()

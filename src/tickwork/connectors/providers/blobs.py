@@ -11,7 +11,7 @@ from tickwork.connectors.providers import accounts
 from tickwork.connectors.providers.account_names import vet_account
 from tickwork.connectors.providers.accounts import Account, time_text
 from tickwork.connectors.providers.blob_arrivals import Watch, poll_blobs
-from tickwork.connectors.providers.containers import Containers, Entry, join, split
+from tickwork.connectors.providers.containers import Containers, FolderEntry, join, split
 from tickwork.connectors.providers.contents import (
     WITHOUT_EFFECT,
     batch_size,
@@ -38,11 +38,11 @@ from tickwork.jsontext import Json, JsonObject
 _BLANK = re.compile(r"\{[^{}]*\}")
 
 
-def _stated_type(entry: Entry) -> str | None:
+def _stated_type(entry: FolderEntry) -> str | None:
     return entry.properties.content_settings.content_type if entry.properties else None
 
 
-def _content(entry: Entry, data: bytes, *, infer: bool = True) -> Json:
+def _content(entry: FolderEntry, data: bytes, *, infer: bool = True) -> Json:
     """Documented: the extension gives the type. Only the charset comes from the type that the blob was stored with."""
     content_type = media_type(entry.name) if infer else bodies.UNTYPED
     if content_type != bodies.UNTYPED and (charset := charset_in(_stated_type(entry))):
@@ -53,7 +53,7 @@ def _content(entry: Entry, data: bytes, *, infer: bool = True) -> Json:
 # The built-in connector.
 
 
-def _properties(entry: Entry) -> JsonObject:
+def _properties(entry: FolderEntry) -> JsonObject:
     named = {"name": entry.name, "blobFullPathWithContainer": entry.path[1:]}
     if (blob := entry.properties) is None:
         return named
@@ -71,7 +71,7 @@ def _properties(entry: Entry) -> JsonObject:
     }
 
 
-def _described(entry: Entry) -> JsonObject:
+def _described(entry: FolderEntry) -> JsonObject:
     metadata = entry.properties.metadata if entry.properties else None
     return {"properties": _properties(entry), "metadata": metadata or {}}
 
@@ -116,7 +116,7 @@ def _list_containers(containers: Containers, request: Request) -> Json:
     return {"containers": list(map(_container, entries)), "pageMarker": marker}
 
 
-def _container(entry: Entry) -> JsonObject:
+def _container(entry: FolderEntry) -> JsonObject:
     return {"name": entry.container, "eTag": entry.etag, "lastModifiedTime": time_text(entry.modified)}
 
 
@@ -140,7 +140,7 @@ def _poll(containers: Containers, request: Request) -> Poll:
     return replace(poll, body=_arrival(containers, entry))
 
 
-def _arrival(containers: Containers, entry: Entry) -> JsonObject:
+def _arrival(containers: Containers, entry: FolderEntry) -> JsonObject:
     """Observed: beside the documented members, it has the content and the names that Azure's own library uses."""
     body, container = _described(entry), containers.describe_container(entry.container)
     properties = body["properties"]
@@ -153,7 +153,7 @@ def _arrival(containers: Containers, entry: Entry) -> JsonObject:
     }
 
 
-def _arrived_content(containers: Containers, entry: Entry) -> Json:
+def _arrived_content(containers: Containers, entry: FolderEntry) -> Json:
     """A blob that is large, archived or not ours to read still fires. To use its content then fails the action."""
     if (data := containers.read_version(entry, limits.TRIGGER_CONTENT_BYTES)) is None:
         return {"$content-type": media_type(entry.name), "$content": "(not given: use readBlob)"}
@@ -183,7 +183,7 @@ def _fits(pattern: str, name: str) -> bool:
 # The managed connector.
 
 
-def _item(entry: Entry) -> JsonObject:
+def _item(entry: FolderEntry) -> JsonObject:
     blob, name = entry.properties, entry.path.rstrip("/").rpartition("/")[2]
     return {
         "Id": id_of(entry.path),

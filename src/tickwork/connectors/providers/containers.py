@@ -19,7 +19,7 @@ PAGE = 5000
 """The most that the service lists in one answer."""
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     """A blob; or, without properties, a folder or a container."""
 
     container: str
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 
 
 class Listing(NamedTuple):
-    entries: list[Entry]
+    entries: list[FolderEntry]
     marker: str | None
     """Where the rest begins, if there are more than an array may hold."""
 
@@ -74,21 +74,23 @@ class Containers:
     def close(self) -> None:
         self._service.close()
 
-    def describe(self, path: str) -> Entry:
-        return Entry(*split(path), self._blob(path).get_blob_properties())
+    def describe(self, path: str) -> FolderEntry:
+        return FolderEntry(*split(path), self._blob(path).get_blob_properties())
 
-    def describe_container(self, name: str) -> Entry:
+    def describe_container(self, name: str) -> FolderEntry:
         """Without its properties, if the connection may not read them: a container's own SAS may not."""
         from azure.core.exceptions import HttpResponseError
 
         try:
-            return Entry(name, "", None, self._service.get_container_client(name).get_container_properties())
+            return FolderEntry(
+                name, "", None, self._service.get_container_client(name).get_container_properties()
+            )
         except HttpResponseError as error:
             if error.status_code != 403:
                 raise
-            return Entry(name, "")
+            return FolderEntry(name, "")
 
-    def find(self, path: str) -> Entry | None:
+    def find(self, path: str) -> FolderEntry | None:
         from azure.core.exceptions import ResourceNotFoundError
 
         try:
@@ -96,7 +98,7 @@ class Containers:
         except ResourceNotFoundError:
             return None
 
-    def upload(self, path: str, content: Content, *, overwrite: bool) -> Entry:
+    def upload(self, path: str, content: Content, *, overwrite: bool) -> FolderEntry:
         """It is described from the answer: the connection may lack the right to read, or the blob be gone."""
         from azure.storage.blob import BlobProperties, BlobType, ContentSettings
 
@@ -107,9 +109,9 @@ class Containers:
         written.content_settings, written.size = settings, len(content.data)
         written.etag, written.blob_type = answer["etag"], BlobType.BLOCKBLOB
         written.creation_time = written.last_modified = answer["last_modified"]
-        return Entry(*split(path), written)
+        return FolderEntry(*split(path), written)
 
-    def read(self, path: str) -> tuple[Entry, bytes]:
+    def read(self, path: str) -> tuple[FolderEntry, bytes]:
         entry = self.describe(path)
         assert entry.properties
         if entry.properties.size > limits.MESSAGE_BYTES:
@@ -117,7 +119,7 @@ class Containers:
             raise ServiceError(f"The blob has {size}. Copy it, which does not download it.", 413)
         return entry, self._download(entry)
 
-    def read_version(self, entry: Entry, most_bytes: int) -> bytes | None:
+    def read_version(self, entry: FolderEntry, most_bytes: int) -> bytes | None:
         """None if it is larger, has gone, is archived, or is not ours to read."""
         from azure.core.exceptions import HttpResponseError
 
@@ -128,7 +130,7 @@ class Containers:
                 raise
             return None
 
-    def _download(self, entry: Entry) -> bytes:
+    def _download(self, entry: FolderEntry) -> bytes:
         """Only the version whose size was checked."""
         from azure.core import MatchConditions
         from azure.core.exceptions import ResourceModifiedError
@@ -150,7 +152,7 @@ class Containers:
             if not missing_ok:
                 raise
 
-    def copy(self, source: str, destination: str, *, overwrite: bool) -> Entry:
+    def copy(self, source: str, destination: str, *, overwrite: bool) -> FolderEntry:
         """The service copies, and may go on after it has answered. The next action may delete the source."""
         from azure.core import MatchConditions
 
@@ -163,7 +165,7 @@ class Containers:
             time.sleep(1)
         if (status := properties.copy.status) not in ("success", None):
             raise ServiceError(f"The copy did not finish: its status is '{status}'.", transient=True)
-        return Entry(*split(destination), properties)
+        return FolderEntry(*split(destination), properties)
 
     def set_tier(self, path: str, tier: str) -> None:
         self._blob(path).set_standard_blob_tier(tier.strip().title())
@@ -180,12 +182,14 @@ class Containers:
             items = walk(start or None, include=["metadata"], results_per_page=PAGE)
         else:
             items = self._service.list_containers(results_per_page=PAGE)
-        entries: list[Entry] = []
+        entries: list[FolderEntry] = []
         for page in (pages := items.by_page(marker or None)):
             for item in page:
                 properties = item if isinstance(item, BlobProperties) and not _is_folder(item) else None
                 entries.append(
-                    Entry(container, item.name, properties) if container else Entry(item.name, "", None, item)
+                    FolderEntry(container, item.name, properties)
+                    if container
+                    else FolderEntry(item.name, "", None, item)
                 )
             if len(entries) + PAGE > limits.ARRAY_ITEMS:
                 break

@@ -19,7 +19,7 @@ from tickwork.definition.workflow import Workflow
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, calls_in
 from tickwork.expressions.content import from_base64
-from tickwork.expressions.syntax import Call, Index, Literal, parse, parse_interpolated
+from tickwork.expressions.syntax import FunctionCall, Index, Literal, parse, parse_interpolated
 from tickwork.expressions.templates import is_one_expression
 from tickwork.jsontext import Json, JsonObject, dig, member
 
@@ -148,7 +148,7 @@ class _Search:
                 yield _Lead(target, (*key.lower().split("/"), *path), lead.operation)
             case Index(target):
                 yield lead._replace(written=target)
-            case Call() as call:
+            case FunctionCall() as call:
                 yield from self._of_call(call, lead)
             case str(text):
                 yield lead._replace(written=_node_of(text))
@@ -167,7 +167,7 @@ class _Search:
         literal = {name: text for name, text in written.items() if isinstance(text, str) and "@" not in text}
         return all(member(self._holder, name, text) == text for name, text in literal.items())
 
-    def _of_call(self, call: Call, lead: _Lead) -> Iterator[_Form | _Lead]:
+    def _of_call(self, call: FunctionCall, lead: _Lead) -> Iterator[_Form | _Lead]:
         function, path = call.name.lower(), lead.path
         name = str(call.args[0].value).lower() if call.args and isinstance(call.args[0], Literal) else ""
         if function in ("base64", "encodebase64"):
@@ -222,11 +222,11 @@ def _loop_of(operation: Operation) -> Operation | None:
     return next((loop for loop in reversed(loops) if loop.type == "foreach"), None)
 
 
-def _node_of(text: str) -> Literal | Call | Index:
+def _node_of(text: str) -> Literal | FunctionCall | Index:
     if is_one_expression(text):
         return parse(text, 1)
     if (trimmed := text.strip()).startswith("@{"):
         node, end = parse_interpolated(trimmed, 2)
         if end == len(trimmed):
             return node
-    return Call("concat", tuple(calls)) if (calls := calls_in(text)) else Literal(text)
+    return FunctionCall("concat", tuple(calls)) if (calls := calls_in(text)) else Literal(text)

@@ -10,7 +10,7 @@ from tickwork.definition.operations import Action, Operation
 from tickwork.definition.vocabulary import FUNCTIONS_OF_AZURE_ALONE
 from tickwork.definition.workflow import Workflow
 from tickwork.expressions import FUNCTIONS, ExpressionError, call_problem, calls_in, expressions_in
-from tickwork.expressions.syntax import Call, Literal
+from tickwork.expressions.syntax import FunctionCall, Literal
 from tickwork.expressions.templates import is_one_expression
 from tickwork.findings import Finding
 from tickwork.jsontext import Json
@@ -60,7 +60,7 @@ def scan(workflow: Workflow) -> tuple[list[Read], list[Finding]]:
     return reads, findings
 
 
-def _fault(call: Call, path: str) -> Finding | None:
+def _fault(call: FunctionCall, path: str) -> Finding | None:
     name = call.name.lower()
     if name in FUNCTIONS_OF_AZURE_ALONE and name not in FUNCTIONS:
         message = f"The function '{FUNCTIONS_OF_AZURE_ALONE[name]}' is not supported."
@@ -83,7 +83,7 @@ def settings_named_in(value: Json) -> Iterator[str]:
                 yield from filter(None, map(literal_name, calls))
 
 
-def literal_name(call: Call) -> str | None:
+def literal_name(call: FunctionCall) -> str | None:
     first = call.args[0] if call.args else None
     return first.value if isinstance(first, Literal) and isinstance(first.value, str) else None
 
@@ -139,7 +139,7 @@ def _condition(condition: Field) -> Iterator[Finding]:
         return
     [(name, given)] = condition.entries()
     arguments = list(given.items()) if isinstance(given.value, list) else [given]
-    if fault := _fault(Call(name, (Literal(None),) * len(arguments)), given.path):
+    if fault := _fault(FunctionCall(name, (Literal(None),) * len(arguments)), given.path):
         yield fault
     if name.lower() in _CONNECTIVES:
         for argument in arguments:

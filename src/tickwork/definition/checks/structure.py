@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from tickwork.definition import vocabulary
 from tickwork.definition.checks.fields import Field, Findings, at_most, one_of, written_as
 from tickwork.definition.checks.members import check_action, check_trigger
-from tickwork.definition.checks.strays import check_strays
 from tickwork.definition.checks.suggestions import Suggestions
+from tickwork.definition.checks.unknown_members import check_strays
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Action, Block, members
 from tickwork.definition.workflow import Workflow

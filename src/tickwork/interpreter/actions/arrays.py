@@ -12,7 +12,7 @@ from tickwork import limits
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
 from tickwork.expressions.values import a_type, to_text
-from tickwork.interpreter import holdings, sizes
+from tickwork.interpreter import chunks, sizes
 from tickwork.interpreter.actions import tables
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
 from tickwork.interpreter.model import HIDDEN_INPUTS
@@ -43,14 +43,14 @@ def _start(kind: PerItem, work: Execution) -> None:
         return
     written, work.record.inputs = work.record.inputs, None
     assert written is not None
-    holdings.add_part(work.run, work.record, written)
+    chunks.add_part(work.run, work.record, written)
     _keep_slice(work, count, text)
     work.resume_soon()
 
 
 def _resume(kind: PerItem, work: Execution) -> None:
     run, record = work.run, work.record
-    inputs = holdings.first_part(run, record)
+    inputs = chunks.first_part(run, record)
     items, work.salt = member(inputs, "from"), work.state["done"]
     try:
         _keep_slice(work, *_slice(kind, work, items, work.state["done"], work.state["chars"]))
@@ -61,7 +61,7 @@ def _resume(kind: PerItem, work: Execution) -> None:
         work.resume_soon()
         return
     work.keep_inputs(inputs)
-    results = [result for part in holdings.parts(run, record, 1) for result in part]
+    results = [result for part in chunks.parts(run, record, 1) for result in part]
     _finish(kind, work, inputs, results)
 
 
@@ -90,7 +90,7 @@ def _keep_slice(work: Execution, count: int, text: str) -> None:
     state.update(done=state.get("done", 0) + count, chars=state.get("chars", 0) + len(text))
     work.tainted |= work.reveals(text)
     work.record.hidden |= HIDDEN_INPUTS * work.tainted
-    holdings.add_part(work.run, work.record, text)
+    chunks.add_part(work.run, work.record, text)
 
 
 def _verdict(kept: Json) -> bool:

@@ -101,7 +101,7 @@ def retried(work: Execution, call: Call, answer: Answer) -> bool:
     """Send the call again later, if the answer and the retry policy allow."""
     state, policy = work.state, member(call.inputs, "retryPolicy")
     began = state.pop("until", work.record.start)
-    if not retry.may_pass(answer, policy):
+    if not retry.is_retryable(answer, policy):
         state.pop("failures", None)
         return False
     state["failures"] = failures = state.get("failures", 0) + 1

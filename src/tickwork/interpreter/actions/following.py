@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 from tickwork import limits
 from tickwork.expressions.values import whole_number
 from tickwork.instants import SECOND, Duration
-from tickwork.interpreter import holdings, retry
+from tickwork.interpreter import chunks, retry
 from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, Call, fault
 from tickwork.interpreter.sizes import payload
@@ -50,7 +50,7 @@ def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
     state["page"] = fingerprint
     state["items"] = state.get("items", 0) + len(items)
     if state["items"] >= wanted or not link or not isinstance(link, str):
-        earlier = [item for page in holdings.parts(work.run, record) for item in page]
+        earlier = [item for page in chunks.parts(work.run, record) for item in page]
         body = {key: earlier + items if value is items else value for key, value in answer.body.items()}
         return answer._replace(body=body, secret=answer.secret or bool(record.hidden & HIDDEN_OUTPUTS))
     state["chars"] = state.get("chars", 0) + len(text)
@@ -59,7 +59,7 @@ def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
             f"The pages go on past the limit of {limits.PAGES:,} pages or {limits.VALUE_CHARS:,} characters."
         )
     record.hidden |= HIDDEN_OUTPUTS * work.hides_outputs(text, answer.secret)
-    holdings.add_part(work.run, record, text)
+    chunks.add_part(work.run, record, text)
     _follow(work, call, link, 0)
     return None
 

@@ -7,7 +7,7 @@ whether it has `failed`. Each iteration is a frame of its own, so whatever waits
 from tickwork import limits
 from tickwork.expressions.values import a_type, whole_number
 from tickwork.instants import HOUR, parse_duration
-from tickwork.interpreter import holdings, outcomes, sizes
+from tickwork.interpreter import chunks, outcomes, sizes
 from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
 from tickwork.interpreter.model import Record, Status, fault, repetition
@@ -35,7 +35,7 @@ def foreach(work: Execution) -> None:
         outcomes.skip_block(work.run, work.step.blocks["actions"], work.path, work.at, error)
         work.end_container(failed=False)
         return
-    holdings.keep_items(work.run, work.record, items)
+    chunks.keep_items(work.run, work.record, items)
     work.state.update(count=len(items), next=0, running=[], failed=False)
     _widen(work)
 
@@ -77,7 +77,7 @@ def _close_foreach(work: Execution, path: str) -> None:
 
 
 def _release(work: Execution) -> None:
-    holdings.drop_items(work.run, work.record)
+    chunks.drop_items(work.run, work.record)
 
 
 def until(work: Execution) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from tickwork.definition.vocabulary import VARIABLE_TYPES
 from tickwork.expressions import call_function, compile_template
 from tickwork.expressions.values import a_type, is_number, to_text, whole_number
-from tickwork.interpreter import holdings
+from tickwork.interpreter import chunks
 from tickwork.interpreter.actions.text import verbatim_text
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
 from tickwork.interpreter.sizes import payload
@@ -51,14 +51,14 @@ def _assign(work: Execution, name: str, kind: str, value: Json) -> None:
         raise ActionError(
             f"Variable '{name}' is of type {kind.title()}, and cannot take {a_type(type(value))}."
         )
-    holdings.assign_variable(work.run, name, kind, value, work.tainted)
+    chunks.assign_variable(work.run, name, kind, value, work.tainted)
 
 
 def _updating(update: Callable[[Execution, str, str, Json], None]) -> Callable[[Execution], None]:
     def start(work: Execution) -> None:
         inputs = work.inputs()
         name = to_text(member(inputs, "name"))
-        update(work, name, holdings.variable_head(work.run, name)["type"], member(inputs, "value"))
+        update(work, name, chunks.variable_head(work.run, name)["type"], member(inputs, "value"))
         work.succeed("NotSpecified")
 
     return start
@@ -81,14 +81,14 @@ def _count(function: str, work: Execution, name: str, kind: str, amount: Json) -
 
 def _append_text(work: Execution, name: str, kind: str, value: Json) -> None:
     _require(name, kind, "string")
-    holdings.append_to_variable(work.run, name, verbatim_text(value), work.tainted)
+    chunks.append_to_variable(work.run, name, verbatim_text(value), work.tainted)
 
 
 def _append_item(work: Execution, name: str, kind: str, value: Json) -> None:
     _require(name, kind, "array")
     if value is None or isinstance(value, list):
         raise ActionError(f"Array variable '{name}' cannot have {a_type(type(value))} appended to it.")
-    holdings.append_to_variable(work.run, name, value, work.tainted)
+    chunks.append_to_variable(work.run, name, value, work.tainted)
 
 
 def _require(name: str, kind: str, *allowed: str) -> None:

@@ -10,15 +10,18 @@ from tickwork.store.wakes import Key, Waiting
 def claim(tx: Transaction, most: int) -> tuple[list[Waiting], bool]:
     """Mark calls as in flight. Also says whether there is room for more."""
     connection, settings = tx.connection, tx.runtime.settings
-    due, put_by = wakes.take_due(connection, wakes.CALLS, tx.now, most), wakes.workflows_put_by(connection)
+    due, throttled = (
+        wakes.take_due(connection, wakes.CALLS, tx.now, most),
+        wakes.workflows_throttled(connection),
+    )
     # One node at a time, or each would count the same room as its own.
-    if not (due or put_by) or not tx.runtime.database.try_turn(connection, "claiming"):
+    if not (due or throttled) or not tx.runtime.database.try_turn(connection, "claiming"):
         return [], True
     flying = Counter(wakes.in_flight(connection))
     free = settings.calls_in_flight - flying.total()
     earlier = [
         waiting
-        for workflow_id in put_by
+        for workflow_id in throttled
         if (room := min(settings.calls_per_workflow - flying[workflow_id], free, most)) > 0
         for waiting in wakes.take_due(connection, workflow_id, tx.now, room)
     ]

@@ -199,7 +199,7 @@ class Engine:
         self.runtime.catalog.load(tx.connection, [row.version_id for row in rows])
         outages = facts.outages_since(tx.connection, min(row.next_at or tx.now for row in rows))
         for row in self._for_a_while(rows):
-            firing.attend(tx, row, max(1, most // len(rows)), outages)
+            firing.process_due(tx, row, max(1, most // len(rows)), outages)
         return True
 
     def _claim_calls(self, tx: Transaction, most: int) -> bool:

@@ -44,7 +44,9 @@ def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
         workflows.set_fault(tx.connection, workflow_id, message)
         detail = dumps(fault("InternalServerError", message))
         head = (workflow_id, tx.runtime.names(tx.now), name, tx.now)
-        history.add(tx.connection, [history.Entry(*head, None, Status.FAILED, Reason.FAILED, False, detail)])
+        history.add(
+            tx.connection, [history.HistoryEntry(*head, None, Status.FAILED, Reason.FAILED, False, detail)]
+        )
 
 
 def forget_if_orphaned(tx: Transaction, run_id: str) -> None:

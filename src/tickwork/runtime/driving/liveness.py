@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from tickwork.instants import DAY, EARLIEST, SECOND, Duration, Instant, iso
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import placing, rewinding
+from tickwork.runtime.triggers import rewinding, trigger_sync
 from tickwork.schedule.public_holidays import holiday_data_version
 from tickwork.schedule.replanning import CLOCK_SLACK
 from tickwork.store import facts, future
@@ -28,9 +28,9 @@ def start(tx: Transaction, alone: bool) -> None:
     new_zones = _has_changed(tx, alone, facts.ZONE_DATA, "tzdata", zone_data_version())
     new_holidays = _has_changed(tx, alone, facts.HOLIDAY_DATA, "holidays", holiday_data_version() or "none")
     if new_zones or new_holidays:
-        placing.plan_all(tx)
+        trigger_sync.plan_all(tx)
     else:
-        placing.retry_calendars(tx)
+        trigger_sync.retry_calendars(tx)
 
 
 def _has_changed(tx: Transaction, alone: bool, fact: str, package: str, ours: str) -> bool:

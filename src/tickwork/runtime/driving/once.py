@@ -16,7 +16,7 @@ from tickwork.runtime.settings import Settings, make_connectors
 from tickwork.runtime.showing import views
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import polling
-from tickwork.runtime.triggers.starting import Gate, gate_of
+from tickwork.runtime.triggers.starting import LockedTrigger, lock_trigger
 
 
 def run_once(
@@ -39,16 +39,16 @@ def run_once(
 
 
 def _start(runtime: Runtime, name: str, trigger_name: str | None, body: Json) -> str:
-    def gate(tx: Transaction) -> Gate:
-        return gate_of(tx, lookups.workflow(tx, name), trigger_name)
+    def locked(tx: Transaction) -> LockedTrigger:
+        return lock_trigger(tx, lookups.workflow(tx, name), trigger_name)
 
     with runtime.write() as tx:
-        if body is not None or not gate(tx).trigger.polls:
+        if body is not None or not locked(tx).trigger.polls:
             return operating.run_now(tx, name, trigger_name, body).id
-        call = polling.trial(gate(tx))
+        call = polling.trial(locked(tx))
     answer = asyncio.run(_perform(runtime, call))
     with runtime.write() as tx:
-        return polling.first_run(gate(tx), answer).id
+        return polling.first_run(locked(tx), answer).id
 
 
 async def _perform(runtime: Runtime, call: Call) -> Answer:

@@ -7,7 +7,7 @@ import logging
 
 from tickwork.instants import SECOND
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import callbacks, placing
+from tickwork.runtime.triggers import callbacks, trigger_sync
 from tickwork.schedule.public_holidays import holiday_data_version
 from tickwork.store import facts
 from tickwork.zones import zone_data_version
@@ -34,7 +34,7 @@ def follow_time_data(tx: Transaction) -> bool:
     log.info("No node has the earlier zone and holiday data any more; working out due times again.")
     for fact, version in ours.items():
         facts.put(tx.connection, fact, version)
-    placing.plan_all(tx)
+    trigger_sync.plan_all(tx)
     return True
 
 

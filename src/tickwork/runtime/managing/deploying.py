@@ -1,4 +1,4 @@
-"""Deploying, enabling, disabling and deleting workflows. What follows for their triggers is in `placing`."""
+"""Deploying, enabling, disabling and deleting workflows. What follows for their triggers is in `trigger_sync`."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from tickwork.jsontext import dumps
 from tickwork.runtime import lookups, names
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import placing, rewinding, subscribing
+from tickwork.runtime.triggers import rewinding, subscribing, trigger_sync
 from tickwork.schedule import faults_of_first_save
 from tickwork.store import retentions, runs, triggers, workflows
 from tickwork.store.triggers import TriggerRow
@@ -81,7 +81,7 @@ def deployable(tx: Transaction, checked: Checked) -> Workflow:
     if workflow is None or any(finding.blocks for finding in checked.findings):
         raise DefinitionError([finding for finding in checked.findings if finding.blocks], source.file)
     if faults := faults_of_first_save(checked.findings):
-        kept = placing.placed_already(tx, workflow)
+        kept = trigger_sync.placed_already(tx, workflow)
         if faults := [fault for fault in faults if not any(fault.is_under(each.path) for each in kept)]:
             raise DefinitionError(faults, source.file)
     return Workflow(workflow.document | {"disabled": True}) if source.disabled else workflow
@@ -133,7 +133,7 @@ def install(
     if same and (bool(row.enabled), row.file, row.fault) == (enabled, file, None):
         return _outlook(tx, row, "unchanged", workflow, triggers.of_workflow(connection, tx.vault, row.id))
     if enabled and not row.enabled:
-        placing.check_first_enabling(tx, row, workflow)
+        trigger_sync.check_first_enabling(tx, row, workflow)
 
     if not same:
         created = tx.now if current is None else max(tx.now, current.created + 1)
@@ -144,7 +144,7 @@ def install(
         row = row._replace(version_id=version_id, name=workflow.name)
         retentions.set_length(connection, row.id, workflow.lifetime.retention)
     row = workflows.save(connection, row._replace(enabled=enabled, file=file, changed=tx.now, fault=None))
-    rows = placing.align_triggers(tx, row, workflow, before, first_run, scheduled)
+    rows = trigger_sync.align_triggers(tx, row, workflow, before, first_run, scheduled)
     return _outlook(
         tx, row, "created" if current is None else "unchanged" if same else "updated", workflow, rows
     )
@@ -155,10 +155,10 @@ def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = 
     row = lookups.workflow(tx, name, lock=True)
     workflow, same = tx.version(row.version_id).workflow, bool(row.enabled) == enabled and row.fault is None
     if enabled and not row.enabled:
-        placing.check_first_enabling(tx, row, workflow)
+        trigger_sync.check_first_enabling(tx, row, workflow)
     if not same:
         row = workflows.save(tx.connection, row._replace(enabled=enabled, changed=tx.now, fault=None))
-    rows = placing.align_triggers(tx, row, workflow, None, first_run, scheduled=True)
+    rows = trigger_sync.align_triggers(tx, row, workflow, None, first_run, scheduled=True)
     return _outlook(tx, row, "unchanged" if same else "enabled" if enabled else "disabled", workflow, rows)
 
 
@@ -168,9 +168,9 @@ def keep_to_schedule(tx: Transaction, outlook: Outlook) -> Outlook:
         return outlook
     owner, version = outlook.workflow, tx.version(outlook.workflow.version_id)
     rows = triggers.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
-    for row in placing.off_schedule(version.workflow, rows):
+    for row in trigger_sync.off_schedule(version.workflow, rows):
         row.position = row.position and row.position._replace(first=None)
-        placing.plan(tx, row, version)
+        trigger_sync.plan(tx, row, version)
     return _outlook(tx, owner, outlook.change, version.workflow, rows)
 
 
@@ -222,5 +222,5 @@ def _outlook(
         for row in rows
         if row.position is None or (changed and row.position.saved == whole_seconds(tx.now))
     )
-    off_schedule = changed and bool(placing.off_schedule(workflow, rows))
-    return Outlook(owner, change, *placing.prospect(tx, workflow, rows), anchored, off_schedule)
+    off_schedule = changed and bool(trigger_sync.off_schedule(workflow, rows))
+    return Outlook(owner, change, *trigger_sync.prospect(tx, workflow, rows), anchored, off_schedule)

@@ -16,7 +16,7 @@ from tickwork.runtime.managing import deploying, editing, redaction
 from tickwork.runtime.managing.deploying import Outlook
 from tickwork.runtime.showing import reviewing
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import placing
+from tickwork.runtime.triggers import trigger_sync
 from tickwork.schedule import Position
 from tickwork.store import triggers, workflows
 from tickwork.store.triggers import TriggerRow
@@ -88,8 +88,8 @@ def review(tx: Transaction, design: Design) -> Review:
 
     positions = _positions(tx, workflow, row)
     placed = [TriggerRow(0, 0, 0, key, enabled, next_at=tx.now, position=at) for key, at in positions.items()]
-    at_once, _ = placing.prospect(tx, workflow, placed)
-    anchored = placing.placed_already(tx, workflow) if row else []
+    at_once, _ = trigger_sync.prospect(tx, workflow, placed)
+    anchored = trigger_sync.placed_already(tx, workflow) if row else []
     kept = [each.path for each in anchored if each.schedule and each.schedule.recurrence.start is None]
     rest = (f for f in checked.findings if not f.blocks and reviewing.still_holds(f, kept, at_once))
     return Review(row, workflow, (*faults, *rest), conflict, enabled, positions, at_once)
@@ -163,9 +163,9 @@ def _positions(tx: Transaction, workflow: Workflow, row: WorkflowRow | None) -> 
     """Where a save would put each trigger, with whatever it has missed already dropped."""
     rows = triggers.of_workflow(tx.connection, tx.vault, row.id) if row else []
     before = lookups.current(tx, row)
-    stored, positions = placing.inherited_rows(rows, before, workflow), {}
+    stored, positions = trigger_sync.inherited_rows(rows, before, workflow), {}
     for key, trigger in workflow.triggers.items():
         if schedule := trigger.schedule:
-            position, _ = placing.moved(schedule, stored.get(key), before, tx.now)
+            position, _ = trigger_sync.moved(schedule, stored.get(key), before, tx.now)
             positions[key], _ = schedule.drop(position, tx.now - 1)
     return positions

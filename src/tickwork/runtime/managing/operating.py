@@ -2,18 +2,18 @@
 
 from tickwork.errors import ConflictError, TickworkError
 from tickwork.instants import whole_seconds
+from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Reason
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.triggers import Occasion, window_outputs
 from tickwork.jsontext import Json
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import polling
-from tickwork.runtime.triggers.starting import Gate, gate_of, require_enabled
+from tickwork.runtime.triggers.starting import LockedTrigger, lock_trigger, require_enabled
 from tickwork.store import browsing, future, runs
 from tickwork.store.browsing import RunRow
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.workflows import WorkflowRow
 
 _NOT_RESET = {
@@ -27,14 +27,14 @@ def fire(tx: Transaction, workflow: WorkflowRow, name: str | None, body: Json = 
 
     A body stands in for what a poll would find.
     """
-    gate = gate_of(tx, workflow, name)
+    locked = lock_trigger(tx, workflow, name)
     require_enabled(workflow)
-    if not gate.trigger.polls or body is not None:
-        return _one_run(gate, body)
-    polling.owe(gate.row, whole_seconds(tx.now))
+    if not locked.trigger.polls or body is not None:
+        return _one_run(locked, body)
+    polling.request_poll(locked.row, whole_seconds(tx.now))
     future.note_command(tx.connection, tx.now)
-    gate.row.due = tx.now
-    tx.keep_trigger(gate.row)
+    locked.row.due = tx.now
+    tx.keep_trigger(locked.row)
     return None
 
 
@@ -42,11 +42,11 @@ def run_now(tx: Transaction, name: str, trigger_name: str | None = None, body: J
     """One run, whatever the conditions say. The schedule and its `count` are left alone."""
     workflow = lookups.workflow(tx, name)
     require_enabled(workflow)
-    return _one_run(gate_of(tx, workflow, trigger_name), body)
+    return _one_run(lock_trigger(tx, workflow, trigger_name), body)
 
 
-def _one_run(gate: Gate, body: Json) -> Run:
-    schedule, now = gate.trigger.schedule, whole_seconds(gate.tx.now)
+def _one_run(locked: LockedTrigger, body: Json) -> Run:
+    schedule, now = locked.trigger.schedule, whole_seconds(locked.tx.now)
     outputs = None
     if schedule is not None and schedule.sliding:
         # The window of one interval that ends now, so that the actions have one to read.
@@ -57,19 +57,19 @@ def _one_run(gate: Gate, body: Json) -> Run:
         outputs = window_outputs(window)
     if body is not None:
         outputs = (outputs or {}) | {"headers": {}, "body": body}
-    future.note_command(gate.tx.connection, gate.tx.now)
-    return gate.request([Occasion(Reason.MANUAL, now if schedule else None, outputs)])[0]
+    future.note_command(locked.tx.connection, locked.tx.now)
+    return locked.request([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs)])[0]
 
 
 def reset(tx: Transaction, workflow: WorkflowRow, name: str) -> None:
     """Forget what polls have taught it. Its place on its schedule stays, so that no point fires twice."""
-    gate = gate_of(tx, workflow, name)
-    if why := _NOT_RESET.get(gate.trigger.type):
+    locked = lock_trigger(tx, workflow, name)
+    if why := _NOT_RESET.get(locked.trigger.type):
         raise TickworkError(
-            f"Trigger '{gate.row.name}' cannot be reset. {why}", "WorkflowTriggerResetNotSupported"
+            f"Trigger '{locked.row.name}' cannot be reset. {why}", "WorkflowTriggerResetNotSupported"
         )
-    if gate.trigger.polls:
-        polling.reset(tx, gate.row)
+    if locked.trigger.polls:
+        polling.reset(tx, locked.row)
 
 
 def resubmit(tx: Transaction, run_id: str) -> Run:
@@ -78,17 +78,17 @@ def resubmit(tx: Transaction, run_id: str) -> Run:
     It has already passed `splitOn` and the conditions. Mending a disabled workflow is a main use, so that is no bar.
     """
     row = lookups.run(tx, run_id)
-    gate = gate_of(tx, lookups.workflow(tx, row.workflow), row.trigger_name)
-    occasion = Occasion(Reason.RESUBMIT, row.scheduled, client_tracking_id=row.client_tracking_id)
+    locked = lock_trigger(tx, lookups.workflow(tx, row.workflow), row.trigger_name)
+    event = TriggerEvent(Reason.RESUBMIT, row.scheduled, client_tracking_id=row.client_tracking_id)
     if record := browsing.trigger_records(tx.connection, [row.id]).get(row.id):
         outputs = runs.parsed(tx.rows.payloads(row.id, "", "")[1])
         secret = bool(record.hidden & HIDDEN_OUTPUTS)
-        occasion = occasion._replace(outputs=outputs, secret=secret, code=record.code or occasion.code)
+        event = event._replace(outputs=outputs, secret=secret, code=record.code or event.code)
     future.note_command(tx.connection, tx.now)
-    return gate.request([occasion])[0]
+    return locked.request([event])[0]
 
 
-def resubmit_entry(tx: Transaction, entry: Entry) -> Run:
+def resubmit_entry(tx: Transaction, entry: HistoryEntry) -> Run:
     if not entry.fired:
         message = f"History '{entry.id}' started no run, so there is nothing to resubmit."
         raise TickworkError(message, "WorkflowTriggerHistoryCannotBeResubmitted")

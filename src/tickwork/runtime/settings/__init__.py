@@ -17,8 +17,8 @@ from tickwork.errors import TickworkError
 from tickwork.instants import DAY, SECOND, Duration
 from tickwork.runtime.settings.outside import ca_file, connection, credential, python_step, service
 from tickwork.runtime.settings.reading import (
-    Entry,
     Reader,
+    SettingEntry,
     duration,
     named,
     positive,
@@ -43,7 +43,7 @@ def public_url(written: str) -> str:
     raise TickworkError("It must be an address such as https://flows.example.com, with no user or query.")
 
 
-def _address_ranges(entry: Entry) -> tuple[AddressRange, ...]:
+def _address_ranges(entry: SettingEntry) -> tuple[AddressRange, ...]:
     """A list, or one text with commas."""
     items = entry.value if isinstance(entry.value, list) else [entry.value]
     ranges = []

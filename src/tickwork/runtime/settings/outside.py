@@ -14,10 +14,10 @@ from tickwork.connectors.urls import parse_url
 from tickwork.errors import TickworkError
 from tickwork.jsontext import Json
 from tickwork.runtime.settings import reading as read
-from tickwork.runtime.settings.reading import Entry
+from tickwork.runtime.settings.reading import SettingEntry
 
 
-def ca_file(entry: Entry) -> Path:
+def ca_file(entry: SettingEntry) -> Path:
     path = read.file(entry)
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
@@ -26,23 +26,23 @@ def ca_file(entry: Entry) -> Path:
     return path
 
 
-def _url(entry: Entry) -> str:
+def _url(entry: SettingEntry) -> str:
     url = read.text(entry)
     parse_url(url, what="It")
     return url.strip()
 
 
-def service(entry: Entry) -> options.Service:
+def service(entry: SettingEntry) -> options.Service:
     if isinstance(entry.value, str) or read.has(entry, "env") or read.has(entry, "file"):
         return options.Service(_url(entry))
     return options.Service(**read.table(entry, {"url": _url, "key": read.text}, ["url"]))
 
 
-def _with_secret(entry: Entry) -> options.Application:
+def _with_secret(entry: SettingEntry) -> options.Application:
     return options.Application(**read.table(entry, _APPLICATION | {"secret": read.text}, _REGISTRATION))
 
 
-def _with_certificate(entry: Entry) -> options.Application:
+def _with_certificate(entry: SettingEntry) -> options.Application:
     problems = len(entry.problems)
     readers = {"pfx": lambda inner: read.bytes_in(read.file(inner)), "password": read.text}
     values = read.table(entry, _APPLICATION | readers, _REGISTRATION)
@@ -51,7 +51,7 @@ def _with_certificate(entry: Entry) -> options.Application:
     return options.Application(**values)
 
 
-def _command(entry: Entry) -> tuple[str, ...]:
+def _command(entry: SettingEntry) -> tuple[str, ...]:
     if not isinstance(entry.value, list) or not entry.value:
         raise TickworkError('It must be a list of a program and its arguments: ["get-token", "{audience}"].')
     return tuple(read.text(entry._replace(value=word)) for word in entry.value)
@@ -69,7 +69,7 @@ _CREDENTIALS: dict[str, read.Reader] = {
 }
 
 
-def credential(entry: Entry) -> object:
+def credential(entry: SettingEntry) -> object:
     given = [name for name in _CREDENTIALS if read.has(entry, name)]
     if len(given) != 1:
         found = f"It has {' and '.join(given)}" if given else "It does not say where tokens come from"
@@ -77,11 +77,11 @@ def credential(entry: Entry) -> object:
     return _CREDENTIALS[given[0]](entry)
 
 
-def connection(entry: Entry) -> options.ConnectionSettings:
+def connection(entry: SettingEntry) -> options.ConnectionSettings:
     """Any key will do here. The connector checks them, once a workflow has said which connector it is."""
     secrets: list[str] = []
 
-    def value(inner: Entry) -> Json:
+    def value(inner: SettingEntry) -> Json:
         if not isinstance(inner.value, dict):
             return read.text(inner) if isinstance(inner.value, str) and inner.value else _as_json(inner.value)
         if len(inner.value) == 1 and (read.has(inner, "env") or read.has(inner, "file")):
@@ -101,7 +101,7 @@ def _as_json(value: object) -> Json:
     return json.loads(json.dumps(value, default=str))
 
 
-def python_step(entry: Entry) -> options.PythonStep:
+def python_step(entry: SettingEntry) -> options.PythonStep:
     if isinstance(entry.value, str):
         return options.PythonStep(*_function(entry))
     readers: dict[str, read.Reader] = {
@@ -114,7 +114,7 @@ def python_step(entry: Entry) -> options.PythonStep:
     return options.PythonStep(source, function, folder, **values)
 
 
-def _function(entry: Entry) -> tuple[str | Path, str, Path]:
+def _function(entry: SettingEntry) -> tuple[str | Path, str, Path]:
     """It is looked for but not imported, so that reading the settings runs nobody's code."""
     source, _, function = (part.strip() for part in read.text(entry).rpartition(":"))
     if source.endswith(".py") and function.isidentifier():

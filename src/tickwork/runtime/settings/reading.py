@@ -16,7 +16,7 @@ from tickwork.findings import did_you_mean
 from tickwork.instants import Duration, parse_duration
 
 
-class Entry(NamedTuple):
+class SettingEntry(NamedTuple):
     """A value in the file, with what it takes to read it."""
 
     value: Any
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     environment: Mapping[str, str]
     problems: list[str]
 
-    def inner(self, key: str, value: object) -> "Entry":
+    def inner(self, key: str, value: object) -> "SettingEntry":
         spelled = toml_key(key)
         return self._replace(value=value, key=f"{self.key}.{spelled}" if self.key else spelled)
 
@@ -33,12 +33,12 @@ class Entry(NamedTuple):
         self.problems.append(f"{self.key}: {message}")
 
 
-Reader = Callable[[Entry], Any]
+Reader = Callable[[SettingEntry], Any]
 """Raises TickworkError with the cause and the fix. It never quotes a value that may be a secret."""
 
 
 def read_file(path: Path, readers: Mapping[str, Reader], environment: Mapping[str, str]) -> dict[str, Any]:
-    root = Entry(_parsed(path), "", path.absolute().parent, environment, [])
+    root = SettingEntry(_parsed(path), "", path.absolute().parent, environment, [])
     values = table(root, readers)
     if root.problems:
         raise TickworkError("\n".join(f"{path}: {problem}" for problem in root.problems))
@@ -78,17 +78,17 @@ def _plain(key: str) -> str:
     return key.lower().replace("-", "").replace("_", "")
 
 
-def members(entry: Entry) -> dict[str, Any]:
+def members(entry: SettingEntry) -> dict[str, Any]:
     if not isinstance(entry.value, dict):
         raise TickworkError(f"It must be a table. Write [{entry.key}] and its keys on the lines below.")
     return entry.value
 
 
-def has(entry: Entry, name: str) -> bool:
+def has(entry: SettingEntry, name: str) -> bool:
     return _plain(name) in map(_plain, members(entry))
 
 
-def _read_into(values: dict[str, Any], name: str, entry: Entry, read: Reader) -> None:
+def _read_into(values: dict[str, Any], name: str, entry: SettingEntry, read: Reader) -> None:
     if name in values:
         entry.refuse("It is set twice, in different spellings. Remove one.")
     try:
@@ -98,7 +98,7 @@ def _read_into(values: dict[str, Any], name: str, entry: Entry, read: Reader) ->
         entry.refuse(error.message)
 
 
-def table(entry: Entry, readers: Mapping[str, Reader], required: Iterable[str] = ()) -> dict[str, Any]:
+def table(entry: SettingEntry, readers: Mapping[str, Reader], required: Iterable[str] = ()) -> dict[str, Any]:
     """A table with known keys. A faulty or missing one is noted and given as None, so that reading goes on."""
     names = {_plain(name): name for name in readers}
     values: dict[str, Any] = {}
@@ -118,7 +118,7 @@ def table(entry: Entry, readers: Mapping[str, Reader], required: Iterable[str] =
 def named(read: Reader) -> Reader:
     """A table whose keys the operator chooses, as in `[functions.NAME]`."""
 
-    def read_each(entry: Entry) -> dict[str, Any]:
+    def read_each(entry: SettingEntry) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for key, value in members(entry).items():
             _read_into(values, key.lower(), entry.inner(key, value), read)
@@ -127,7 +127,7 @@ def named(read: Reader) -> Reader:
     return read_each
 
 
-def text(entry: Entry) -> str:
+def text(entry: SettingEntry) -> str:
     """Text in quotes; or, to keep a secret out of the file, `{ env = "NAME" }` or `{ file = "PATH" }`."""
     value = entry.value
     match [(key.lower(), item) for key, item in value.items()] if isinstance(value, dict) else value:
@@ -149,12 +149,12 @@ def text(entry: Entry) -> str:
     return str(found)
 
 
-def location(entry: Entry) -> Path:
+def location(entry: SettingEntry) -> Path:
     written = text(entry)
     return Path.home() / written[2:] if written.startswith("~/") else entry.folder / written
 
 
-def file(entry: Entry) -> Path:
+def file(entry: SettingEntry) -> Path:
     path = location(entry)
     try:
         path.open("rb").close()
@@ -165,24 +165,24 @@ def file(entry: Entry) -> Path:
     return path
 
 
-def switch(entry: Entry) -> bool:
+def switch(entry: SettingEntry) -> bool:
     written = str(entry.value).strip().lower()
     if written not in ("true", "false"):
         raise TickworkError("It must be true or false.")
     return written == "true"
 
 
-def duration(entry: Entry) -> Duration:
+def duration(entry: SettingEntry) -> Duration:
     return parse_duration(str(entry.value))
 
 
-def timeout(entry: Entry) -> Duration:
+def timeout(entry: SettingEntry) -> Duration:
     if (length := duration(entry)) <= 0:
         raise TickworkError("It must be longer than zero.")
     return length
 
 
-def positive(entry: Entry) -> int:
+def positive(entry: SettingEntry) -> int:
     number = whole_number(entry.value)
     if number is None or number < 1:
         raise TickworkError("It must be a whole number, 1 or more.")

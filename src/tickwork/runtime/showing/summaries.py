@@ -10,7 +10,7 @@ from tickwork.definition.operations import Trigger
 from tickwork.instants import Duration, Instant, earliest, parse_instant
 from tickwork.interpreter.model import Reason, Status
 from tickwork.runtime import lookups, names
-from tickwork.runtime.showing import recency, tracing, views
+from tickwork.runtime.showing import recency, run_tree, views
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers.rewinding import why_waiting
 from tickwork.schedule import CalendarError
@@ -159,7 +159,7 @@ def troubles(tx: Transaction, since: Instant) -> list[Trouble]:
 def cause(tx: Transaction, mishap: Mishap) -> str:
     """A failed run's own error rarely says more than that an action failed, so that action is named instead."""
     run = browsing.run(tx.connection, mishap.id)
-    lines = tracing.lines(tx, run, None, "") if run and lookups.readable(tx, run.version_id) else []
+    lines = run_tree.lines(tx, run, None, "") if run and lookups.readable(tx, run.version_id) else []
     if failed := [line.record for line in lines if line.record and line.record.status in Status.FAULTS]:
         # A scope or a loop fails because of what it holds, which has more to say.
         culprit = min(failed, key=lambda record: (record.code == "ActionFailed", -record.start))

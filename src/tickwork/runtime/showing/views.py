@@ -14,7 +14,7 @@ from tickwork.runtime.triggers.firing import SET_ASIDE
 from tickwork.runtime.triggers.rewinding import why_waiting
 from tickwork.store import browsing, triggers
 from tickwork.store.browsing import RunFilter, RunRow
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.history import page as page_of_history
 from tickwork.store.runs import parsed
 from tickwork.store.triggers import TriggerRow
@@ -22,7 +22,7 @@ from tickwork.store.workflows import WorkflowRow
 
 PAGE = 500
 
-_Row = TypeVar("_Row", RunRow, Entry)
+_Row = TypeVar("_Row", RunRow, HistoryEntry)
 
 
 def iso_or_none(instant: Instant | None) -> str | None:
@@ -164,7 +164,7 @@ def history(tx: Transaction, workflow_id: int, most: int | None) -> Iterator[Jso
         yield from map(entry, rows)
 
 
-def entry(row: Entry) -> JsonObject:
+def entry(row: HistoryEntry) -> JsonObject:
     head = {
         "id": row.id,
         "trigger": row.trigger_name,

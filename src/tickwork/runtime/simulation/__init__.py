@@ -25,7 +25,7 @@ from tickwork.runtime.simulation.stand_ins import with_stand_ins
 from tickwork.runtime.simulation.virtual import VirtualClock, VirtualScheduler
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, children, requests
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, faults_of_first_save
 from tickwork.store import overview, triggers
 from tickwork.store.browsing import RunFilter
@@ -130,8 +130,8 @@ class Simulation:
         with self.runtime.write() as tx:
             workflow = lookups.workflow(tx, name)
             for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id):
-                if (gate := Gate(tx, row)).trigger.schedule is None:
-                    return [run.id for run in requests.receive(gate, outputs)]
+                if (locked := LockedTrigger(tx, row)).trigger.schedule is None:
+                    return [run.id for run in requests.receive(locked, outputs)]
         raise NotFoundError(f"Workflow '{workflow.name}' has no Request trigger to call.")
 
     def runs(

@@ -101,7 +101,7 @@ class VirtualScheduler:
                 break
             known = len(tx.runs)
             reached = tx.now = self.clock.now = due
-            firing.attend(tx, row, 1, outages)
+            firing.process_due(tx, row, 1, outages)
             if row.due is not None:
                 heapq.heappush(queue, (row.due, row.id, row))
             if tx.flushes or len(tx.runs) > known + 1:

@@ -1,1 +1,1 @@
-"""From a trigger to its runs: placing it on its schedule, firing, polling, subscribing, and being called."""
+"""From a trigger to its runs: trigger_sync it on its schedule, firing, polling, subscribing, and being called."""

@@ -25,7 +25,7 @@ from tickwork.jsontext import JsonObject
 from tickwork.runtime import access, replies, signatures
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, requests
-from tickwork.runtime.triggers.starting import gate_of, require_enabled
+from tickwork.runtime.triggers.starting import lock_trigger, require_enabled
 from tickwork.store import runs, workflows
 from tickwork.store.workflows import WorkflowRow
 
@@ -142,11 +142,11 @@ def start(
     tx.flush()  # Another request in this commit may have changed the trigger's row.
     row = workflows.get(tx.connection, target.workflow_id)
     require_enabled(row)
-    gate = gate_of(tx, row, target.trigger)
-    gate.version = callbacks.version_of(tx, row, target.version)
-    gate.trigger = callbacks.trigger_of(gate.version, target.trigger)
+    locked = lock_trigger(tx, row, target.trigger)
+    locked.version = callbacks.version_of(tx, row, target.version)
+    locked.trigger = callbacks.trigger_of(locked.version, target.trigger)
     try:
-        started = requests.receive(gate, outputs, secret=secret)
+        started = requests.receive(locked, outputs, secret=secret)
     except TickworkError as error:
         if error.code != "TriggerInputSchemaMismatch":
             raise
@@ -157,8 +157,8 @@ def start(
             return Answer(202)
         failure = json.loads(entry.detail or "")
         return replies.refusal(400, failure["code"], failure["message"] + _advice_on(outputs))
-    run, workflow = started[0], gate.version.workflow
-    if not requests.answers_later(gate):
+    run, workflow = started[0], locked.version.workflow
+    if not requests.answers_later(locked):
         return Answer(202, replies.headers_of(run))
     if any("asynchronous" in action.options for action in workflow.actions.values()):
         return _come_back(tx, run, base_url)

@@ -12,10 +12,10 @@ from tickwork import limits
 from tickwork.errors import ConflictError, NotFoundError, TickworkError
 from tickwork.findings import did_you_mean
 from tickwork.instants import DAY, Instant, iso
+from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import Reason, Status, fault
-from tickwork.interpreter.triggers import Occasion, window_outputs
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing
 from tickwork.store import future, points, retentions, triggers
 from tickwork.store.triggers import TriggerRow
@@ -110,32 +110,32 @@ def left_of(row: TriggerRow) -> Backfill | None:
     return Backfill(**row.state[_KEY]) if _KEY in row.state else None
 
 
-def work(gate: Gate, share: int) -> Instant | None:
+def work(locked: LockedTrigger, share: int) -> Instant | None:
     """Deal with the next few points of the trigger's backfill, if it has one, and say when to look again."""
-    row, schedule, left = gate.row, gate.trigger.schedule, left_of(gate.row)
+    row, schedule, left = locked.row, locked.trigger.schedule, left_of(locked.row)
     if left is None:
         return None
-    if schedule is None or gate.trigger.polls or schedule.signature != left.signature:
-        _abandon(gate, left, "The recurrence has changed.")
+    if schedule is None or locked.trigger.polls or schedule.signature != left.signature:
+        _abandon(locked, left, "The recurrence has changed.")
         return None
     try:
         coming = list(islice(schedule.between(left.saved, left.start, left.end), share + 1))
     except CalendarError as error:
-        _abandon(gate, left, error.message)
+        _abandon(locked, left, error.message)
         return None
-    done = _make_runs(gate, coming[:share], left.force)
+    done = _make_runs(locked, coming[:share], left.force)
     if done and row.position:
         row.position = schedule.backfilled(row.position, coming[0].scheduled, coming[done - 1].scheduled)
     if done == len(coming):
         del row.state[_KEY]
         return None
     row.state[_KEY] = left._replace(start=coming[done].scheduled)._asdict()
-    return gate.tx.now if done == share else None
+    return locked.tx.now if done == share else None
 
 
-def _make_runs(gate: Gate, firings: list[Firing], force: bool) -> int:
+def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> int:
     """How many were dealt with before one had to wait."""
-    tx, row = gate.tx, gate.row
+    tx, row = locked.tx, locked.row
     tx.flush()  # The schedule itself may just have run one of them.
     ran = set() if force else points.with_runs_among(tx.connection, row, [each.scheduled for each in firings])
     for done, firing in enumerate(firings):
@@ -143,29 +143,31 @@ def _make_runs(gate: Gate, firings: list[Firing], force: bool) -> int:
             return done  # The schedule has yet to fire or drop it, and would not know of a run made here.
         if firing.scheduled in ran:
             continue
-        if not gate.has_room_to_catch_up():
+        if not locked.has_room_to_catch_up():
             row.held = True
             return done
         if firing.sequence is not None:
-            firing = firing._replace(sequence=_number(gate, firing))
+            firing = firing._replace(sequence=_number(locked, firing))
         # A condition on the time of day is asked about the time that the run stands for.
-        admitted = gate.admit(Occasion(Reason.BACKFILL, firing.scheduled, window_outputs(firing)), firing.due)
+        admitted = locked.admit(
+            TriggerEvent(Reason.BACKFILL, firing.scheduled, window_outputs(firing)), firing.due
+        )
         if admitted:
-            gate.start(admitted)
+            locked.start(admitted)
     return len(firings)
 
 
-def _number(gate: Gate, window: Firing) -> int:
+def _number(locked: LockedTrigger, window: Firing) -> int:
     """The number that the schedule gave this very window, or else a negative one that no other window has.
 
     `window.sequence` is its place on the present grid, which is that number only if the recurrence never changed.
     """
-    row, schedule, position = gate.row, gate.trigger.schedule, gate.row.position
+    row, schedule, position = locked.row, locked.trigger.schedule, locked.row.position
     assert schedule and position and window.sequence is not None and window.window_start is not None
     grid, anchor = schedule.grid(position.saved), schedule.recurrence.anchor(position.saved)
     # A change restarts `made`. Only conditions make it fall behind otherwise.
     unchanged = position.sequence == grid.count(anchor - 1, position.cursor) and (
-        position.made == position.sequence or bool(gate.trigger.conditions)
+        position.made == position.sequence or bool(locked.trigger.conditions)
     )
     if unchanged:
         number = window.sequence
@@ -177,10 +179,10 @@ def _number(gate: Gate, window: Firing) -> int:
     return number
 
 
-def _abandon(gate: Gate, left: Backfill, cause: str) -> None:
-    del gate.row.state[_KEY]
+def _abandon(locked: LockedTrigger, left: Backfill, cause: str) -> None:
+    del locked.row.state[_KEY]
     message = f"The backfill stopped with {iso(left.start)} to {iso(left.end)} left. {cause}"
-    gate.note(Reason.FAILED, None, Status.FAILED, fault("BackfillStopped", message))
+    locked.note(Reason.FAILED, None, Status.FAILED, fault("BackfillStopped", message))
 
 
 def _scheduled_trigger(tx: Transaction, workflow: WorkflowRow, name: str | None, lock: bool) -> TriggerRow:

@@ -71,7 +71,7 @@ def serve_at(tx: Transaction, base_url: str) -> None:
     """Say where callback URLs lead from now on. If that is new, webhook triggers subscribe again."""
     if facts.get(tx.connection, facts.BASE_URL) != base_url:
         facts.put(tx.connection, facts.BASE_URL, base_url)
-        triggers.rouse(tx.connection, tx.now)
+        triggers.mark_due(tx.connection, tx.now)
 
 
 def keys_of(workflow: WorkflowRow) -> list[str]:

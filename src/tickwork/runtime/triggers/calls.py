@@ -41,13 +41,13 @@ def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
     return awaited, row
 
 
-def may_pass(call: Call, answer: Answer) -> bool:
-    return retry.may_pass(answer, member(call.inputs, "retryPolicy"))
+def is_retryable(call: Call, answer: Answer) -> bool:
+    return retry.is_retryable(answer, member(call.inputs, "retryPolicy"))
 
 
 def wait_to_retry(tx: Transaction, call: Call, answer: Answer, failures: int) -> Duration | None:
     """How long until the call is made again, if it is."""
-    if not may_pass(call, answer):
+    if not is_retryable(call, answer):
         return None
     policy, standard = member(call.inputs, "retryPolicy"), call.version.workflow.standard
     return retry.wait_after(answer, failures, policy, tx.runtime.random, standard, tx.now)

@@ -14,7 +14,7 @@ from tickwork.jsontext import dig, member
 from tickwork.runtime import replies
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import requests
-from tickwork.runtime.triggers.starting import Gate, require_enabled
+from tickwork.runtime.triggers.starting import LockedTrigger, require_enabled
 from tickwork.store import triggers, wakes, workflows
 
 _STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, ThrottledError: 429}
@@ -52,9 +52,9 @@ def child_name(call: Call) -> str:
 
 def _start_child(tx: Transaction, parent: Run, call: Call) -> Answer | None:
     """The answer, unless it is to come from the child's Response."""
-    gate = _gate(tx, call)
-    waits = requests.answers_later(gate)
-    if not waits and gate.version.workflow.responds:
+    locked = _gate(tx, call)
+    waits = requests.answers_later(locked)
+    if not waits and locked.version.workflow.responds:
         raise TickworkError(
             "It has splitOn, so its Response cannot answer.", "NestedWorkflowContainsSplitOnTrigger"
         )
@@ -62,7 +62,7 @@ def _start_child(tx: Transaction, parent: Run, call: Call) -> Answer | None:
     ours = workflow_headers(call) | {"x-ms-client-tracking-id": call.client_tracking_id}
     outputs = requests.outputs_of(without(ours, *map(str.lower, own)) | own, member(call.inputs, "body"))
     secret = _is_secret(parent, call)
-    started = requests.receive(gate, outputs, secret=secret)
+    started = requests.receive(locked, outputs, secret=secret)
     for run in started:
         if secret and run.client_tracking_id == member(own, "x-ms-client-tracking-id"):
             run.client_tracking_id = call.client_tracking_id  # That is always shown.
@@ -76,7 +76,7 @@ def _is_secret(parent: Run, call: Call) -> bool:
     return bool(parent.frame(call.path)[call.name].hidden & HIDDEN_INPUTS)
 
 
-def _gate(tx: Transaction, call: Call) -> Gate:
+def _gate(tx: Transaction, call: Call) -> LockedTrigger:
     name, trigger_name = child_name(call), to_text(dig(call.inputs, "host", "triggerName"))
     workflow = workflows.find(tx.connection, name)
     if workflow is None:
@@ -86,9 +86,9 @@ def _gate(tx: Transaction, call: Call) -> Gate:
     require_enabled(workflow)
     tx.flush()  # Its trigger's row may already have been changed in this step.
     for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
-        gate = Gate(tx, row)
-        if gate.trigger.type in requests.CALLABLE and trigger_name.lower() in ("", row.name.lower()):
-            return gate
+        locked = LockedTrigger(tx, row)
+        if locked.trigger.type in requests.CALLABLE and trigger_name.lower() in ("", row.name.lower()):
+            return locked
     named = f" named '{trigger_name}'" if trigger_name else ""
     raise NotFoundError(
         f"Workflow '{workflow.name}' has no Request trigger{named}.", "WorkflowTriggerNotFound"

@@ -8,11 +8,11 @@ the line, so a backlog takes turns with everything else.
 from collections.abc import Sequence
 
 from tickwork.instants import SECOND, Instant, earliest, iso
+from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import Reason, Status, Version, fault
-from tickwork.interpreter.triggers import Occasion, window_outputs
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling, polling, subscribing
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing, Missed, Position, Schedule
 from tickwork.store import points, workflows
 from tickwork.store.facts import Outage
@@ -24,53 +24,57 @@ SET_ASIDE = "set aside"
 """In a trigger's state while its calendar cannot give the next firing: the error."""
 
 
-def attend(tx: Transaction, row: TriggerRow, share: int, outages: Sequence[Outage]) -> None:
-    gate, due = Gate(tx, row), None
+def process_due(tx: Transaction, row: TriggerRow, share: int, outages: Sequence[Outage]) -> None:
+    locked, due = LockedTrigger(tx, row), None
     if row.held:
-        row.held = gate.start_queued(share)
-        if row.held and gate.has_room():
+        row.held = locked.start_queued(share)
+        if row.held and locked.has_room():
             due = tx.now
     if row.enabled and row.next_at is not None:
-        due = earliest(due, _fire(gate, share, outages))
+        due = earliest(due, _fire(locked, share, outages))
     if row.enabled and row.state:
-        due = earliest(due, backfilling.work(gate, share))
+        due = earliest(due, backfilling.work(locked, share))
     if "poll" in row.state:
-        due = earliest(due, polling.attend(gate))
+        due = earliest(due, polling.process_due(locked))
     if "hook" in row.state:
-        due = earliest(due, subscribing.attend(gate))
+        due = earliest(due, subscribing.process_due(locked))
     row.due = due
-    gate.look_again_if_held()
+    locked.look_again_if_held()
     tx.keep_trigger(row)
 
 
-def _fire(gate: Gate, share: int, outages: Sequence[Outage]) -> Instant | None:
+def _fire(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> Instant | None:
     """Deal with the points that are due, and say when to look again."""
-    row, schedule, now = gate.row, gate.trigger.schedule, gate.tx.now
+    row, schedule, now = locked.row, locked.trigger.schedule, locked.tx.now
     position = row.position
     assert schedule is not None and position is not None and row.next_at is not None
     firing: Firing | None = schedule.firing_at(position, row.next_at)
     blocked = False
     while firing is not None and firing.due <= now and share > 0:
         share -= 1
-        after = _drop_missed(gate, schedule, position, firing, outages) if outages else None
+        after = _drop_missed(locked, schedule, position, firing, outages) if outages else None
         if after is None:
             reason = _reason(schedule, position, firing, now)
-            if (schedule.sliding or gate.trigger.limit is not None) and _must_wait(gate, schedule, reason):
+            if (schedule.sliding or locked.trigger.limit is not None) and _must_wait(
+                locked, schedule, reason
+            ):
                 row.held = blocked = True
                 break
             if reason != Reason.FIRST_SAVE and firing.due >= position.saved:
-                gate.tx.fired_for.append(firing.due)
-            after = schedule.passed(position, firing, _make(gate, firing, reason))
-        position, firing = after, upcoming(gate.tx, row, gate.version, schedule, after)
+                locked.tx.fired_for.append(firing.due)
+            after = schedule.passed(position, firing, _make(locked, firing, reason))
+        position, firing = after, upcoming(locked.tx, row, locked.version, schedule, after)
     row.position, row.next_at = position, None if firing is None else firing.scheduled
     return None if firing is None or blocked else max(firing.due, now)
 
 
-def _must_wait(gate: Gate, schedule: Schedule, reason: str) -> bool:
+def _must_wait(locked: LockedTrigger, schedule: Schedule, reason: str) -> bool:
     """A window waits for room. A Recurrence is skipped without it, unless a backfill has taken its place."""
     if schedule.sliding:
-        return not (gate.has_room_to_catch_up() if reason == Reason.CATCH_UP else gate.has_room())
-    return not (gate.trigger.polls or gate.has_room()) and points.is_backfilling(gate.tx.connection, gate.row)
+        return not (locked.has_room_to_catch_up() if reason == Reason.CATCH_UP else locked.has_room())
+    return not (locked.trigger.polls or locked.has_room()) and points.is_backfilling(
+        locked.tx.connection, locked.row
+    )
 
 
 def upcoming(
@@ -95,36 +99,36 @@ def _reason(schedule: Schedule, position: Position, firing: Firing, now: Instant
     return Reason.CATCH_UP if firing.due < max(position.saved, now - _BEHIND) else Reason.SCHEDULE
 
 
-def _make(gate: Gate, firing: Firing, reason: str) -> bool:
+def _make(locked: LockedTrigger, firing: Firing, reason: str) -> bool:
     """Whether the point made a run, or a poll."""
-    if gate.trigger.polls:
-        polling.owe(gate.row, firing.scheduled)
+    if locked.trigger.polls:
+        polling.request_poll(locked.row, firing.scheduled)
         return True
-    admitted = gate.admit(Occasion(reason, firing.scheduled, window_outputs(firing)))
+    admitted = locked.admit(TriggerEvent(reason, firing.scheduled, window_outputs(firing)))
     if not admitted:
         return False
-    if not gate.has_room():
+    if not locked.has_room():
         # Observed: a Recurrence has no queue.
         error = fault(
-            "WorkflowRunInProgress", f"The trigger's limit of {gate.trigger.limit} runs was reached."
+            "WorkflowRunInProgress", f"The trigger's limit of {locked.trigger.limit} runs was reached."
         )
-        gate.note(Reason.SKIPPED, firing.scheduled, detail=error)
+        locked.note(Reason.SKIPPED, firing.scheduled, detail=error)
         return False
-    gate.start(admitted)
+    locked.start(admitted)
     return True
 
 
 def _drop_missed(
-    gate: Gate, schedule: Schedule, position: Position, firing: Firing, outages: Sequence[Outage]
+    locked: LockedTrigger, schedule: Schedule, position: Position, firing: Firing, outages: Sequence[Outage]
 ) -> Position | None:
     """The position after the points that an outage took, if it took this one."""
     if firing.first_save:
         return None
     for ended, began in outages:
         if began < firing.scheduled <= ended:
-            after, missed = schedule.drop(position, ended, ended - gate.tx.runtime.settings.grace)
+            after, missed = schedule.drop(position, ended, ended - locked.tx.runtime.settings.grace)
             if missed is not None:
-                record_missed(gate.tx, gate.version, gate.row.name, missed, "no scheduler was running")
+                record_missed(locked.tx, locked.version, locked.row.name, missed, "no scheduler was running")
                 return after
     return None
 

@@ -32,13 +32,13 @@ from tickwork.expressions import ExpressionError, compile_template
 from tickwork.instants import Instant, whole_seconds
 from tickwork.interpreter import retry, secrecy, secret_answers
 from tickwork.interpreter.actions import calling
+from tickwork.interpreter.admission import TriggerContext, TriggerEvent, admit
 from tickwork.interpreter.model import Answer, Call, Reason, Status, fault
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.triggers import Occasion, TriggerContext, admit
 from tickwork.jsontext import Json, JsonObject, dumps, member
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import calls
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import wakes, workflows
 from tickwork.store.triggers import TriggerRow
 
@@ -48,7 +48,7 @@ _WHOLE_BODY = re.compile(r"(?i)@trigger(body\(\)|outputs\(\)\W+body\W*)")
 _NOT_THE_SOURCE = frozenset({"authentication", "retrypolicy", "headers", "cookie", "subscribe"})
 
 
-def owe(row: TriggerRow, scheduled: Instant) -> None:
+def request_poll(row: TriggerRow, scheduled: Instant) -> None:
     """A point has come. Points that pile up behind a slow poll make one poll."""
     row.state.setdefault("poll", {}).update(owed=True, scheduled=scheduled)
 
@@ -60,38 +60,38 @@ def reset(tx: Transaction, row: TriggerRow) -> None:
     tx.keep_trigger(row)
 
 
-def attend(gate: Gate) -> Instant | None:
+def process_due(locked: LockedTrigger) -> Instant | None:
     """Make the poll that is owed, if it can be made now. Says when to look again, unless an event will tell."""
-    tx, row = gate.tx, gate.row
+    tx, row = locked.tx, locked.row
     state: JsonObject = row.state["poll"]
-    if not gate.trigger.polls:
+    if not locked.trigger.polls:
         del row.state["poll"]
     elif not state.get("owed") or not row.enabled:
         pass
     elif state.get("pause", tx.now) > tx.now:
         return int(state["pause"])
-    elif gate.is_full():
+    elif locked.is_full():
         row.held = True
     elif not calls.is_under_way(tx, row):
-        _begin(gate, state)
+        _begin(locked, state)
     return None
 
 
-def _begin(gate: Gate, state: JsonObject) -> None:
-    tx = gate.tx
+def _begin(locked: LockedTrigger, state: JsonObject) -> None:
+    tx = locked.tx
     del state["owed"]
     state.pop("failures", None)
-    if state.get("source") != (source := _source(gate)):
+    if state.get("source") != (source := _source(locked)):
         for stale in ("link", "cursor", "previous", "receipts"):
             state.pop(stale, None)
         # The first poll may come long after the deploy: at a start time, or when a server is started.
-        deployed = workflows.get(tx.connection, gate.row.workflow_id).changed
+        deployed = workflows.get(tx.connection, locked.row.workflow_id).changed
         state.update(source=source, since=max(state.get("since", 0), deployed))
-    context = _context(gate, state)
+    context = _context(locked, state)
     try:
-        call = _call(gate, context)._replace(follow=state.get("link"), cursor=state.get("cursor"))
+        call = _call(locked, context)._replace(follow=state.get("link"), cursor=state.get("cursor"))
     except TickworkError as error:
-        gate.note(Reason.FAILED, state.get("scheduled"), Status.FAILED, context.fault(error))
+        locked.note(Reason.FAILED, state.get("scheduled"), Status.FAILED, context.fault(error))
         return
     if call.cursor is None and call.kind in KINDS:
         call = call._replace(cursor={"since": state["since"]})
@@ -102,41 +102,43 @@ def _begin(gate: Gate, state: JsonObject) -> None:
         _send(tx, state, call, tx.now)
 
 
-def _context(gate: Gate, state: JsonObject) -> TriggerContext:
-    context = gate.context()
+def _context(locked: LockedTrigger, state: JsonObject) -> TriggerContext:
+    context = locked.context()
     if "previous" in state:
-        context.occasion = Occasion(Reason.POLL, None, *state["previous"])
+        context.event = TriggerEvent(Reason.POLL, None, *state["previous"])
     return context
 
 
-def _call(gate: Gate, context: TriggerContext) -> Call:
-    trigger = gate.trigger
+def _call(locked: LockedTrigger, context: TriggerContext) -> Call:
+    trigger = locked.trigger
     kind, inputs = as_poll(trigger.type, calling.request_of(trigger, context, "inputs"))
     inputs = inputs | calling.authentication_of(trigger, context, "inputs")
-    return calls.new(gate.tx, gate.version, gate.row.id, trigger, kind, inputs)
+    return calls.new(locked.tx, locked.version, locked.row.id, trigger, kind, inputs)
 
 
-def trial(gate: Gate) -> Call:
+def trial(locked: LockedTrigger) -> Call:
     """A poll for a store that is thrown away: what is already there counts as new, and nothing is acknowledged."""
-    context = gate.context()
+    context = locked.context()
     try:
-        return _call(gate, context)._replace(cursor={"trial": True})
+        return _call(locked, context)._replace(cursor={"trial": True})
     except TickworkError as error:
         raise TickworkError(context.fault(error)["message"], error.code) from None
 
 
-def first_run(gate: Gate, answer: Answer) -> Run:
+def first_run(locked: LockedTrigger, answer: Answer) -> Run:
     """The run for the first item that a trial found."""
-    answer = _judged(gate, {}, trial(gate), answer)
-    if _fires(gate, answer):
+    answer = _judged(locked, {}, trial(locked), answer)
+    if _fires(locked, answer):
         if admitted := admit(
-            gate.trigger, _occasion(gate, answer, whole_seconds(gate.tx.now)), gate.context()
+            locked.trigger, _event(locked, answer, whole_seconds(locked.tx.now)), locked.context()
         ):
-            return gate.enqueue(admitted[:1])[0]
+            return locked.enqueue(admitted[:1])[0]
     elif not answer.succeeded:
-        error = _error_of(gate, answer)
-        raise TickworkError(f"Trigger '{gate.row.name}' failed. {error['message']}", error["code"])
-    raise TickworkError(f"Trigger '{gate.row.name}' found nothing to run. To run all the same, give --body.")
+        error = _error_of(locked, answer)
+        raise TickworkError(f"Trigger '{locked.row.name}' failed. {error['message']}", error["code"])
+    raise TickworkError(
+        f"Trigger '{locked.row.name}' found nothing to run. To run all the same, give --body."
+    )
 
 
 def _acknowledge(tx: Transaction, state: JsonObject, call: Call) -> None:
@@ -149,9 +151,9 @@ def _send(tx: Transaction, state: JsonObject, call: Call, due: Instant) -> None:
     calls.post(tx, call, turn, due)
 
 
-def _source(gate: Gate) -> str:
+def _source(locked: LockedTrigger) -> str:
     """What is polled, as far as parameters and settings decide that. A new credential changes nothing."""
-    context = WorkflowContext(gate.version.workflow, gate.tx.runtime.host.environment)
+    context = WorkflowContext(locked.version.workflow, locked.tx.runtime.host.environment)
 
     def settled(written: Json) -> Json:
         try:
@@ -159,29 +161,29 @@ def _source(gate: Gate) -> str:
         except ExpressionError:
             return written
 
-    inputs = members(gate.trigger.raw.get("inputs"))
+    inputs = members(locked.trigger.raw.get("inputs"))
     fixed = [settled(inputs[key]) for key in sorted(inputs) if key.lower() not in _NOT_THE_SOURCE]
-    return gate.tx.vault.sign(dumps([gate.trigger.type, fixed]))
+    return locked.tx.vault.sign(dumps([locked.trigger.type, fixed]))
 
 
 def answered(tx: Transaction, call: Call, answer: Answer) -> None:
     awaited, row = calls.settle(tx, call)
     if not awaited or row is None or "poll" not in row.state:
         return
-    gate, state = Gate(tx, row), row.state["poll"]
+    locked, state = LockedTrigger(tx, row), row.state["poll"]
     if "receipts" in state:
         if not _retried(tx, state, call, answer):
-            _acknowledged(gate, state, call, answer)
+            _acknowledged(locked, state, call, answer)
     # An answer that is no longer wanted leaves the cursor alone, so its items are not lost.
-    elif row.enabled and state.get("source") == _source(gate) and not _retried(tx, state, call, answer):
-        _conclude(gate, state, call, answer)
+    elif row.enabled and state.get("source") == _source(locked) and not _retried(tx, state, call, answer):
+        _conclude(locked, state, call, answer)
     if state.get("owed") or row.held:
         row.due = tx.now
     tx.keep_trigger(row)
 
 
 def _retried(tx: Transaction, state: JsonObject, call: Call, answer: Answer) -> bool:
-    if not calls.may_pass(call, answer):
+    if not calls.is_retryable(call, answer):
         return False
     state["failures"] = state.get("failures", 0) + 1
     if (wait := calls.wait_to_retry(tx, call, answer, state["failures"])) is not None:
@@ -189,67 +191,67 @@ def _retried(tx: Transaction, state: JsonObject, call: Call, answer: Answer) -> 
     return wait is not None
 
 
-def _fires(gate: Gate, answer: Answer) -> bool:
+def _fires(locked: LockedTrigger, answer: Answer) -> bool:
     """Documented: only a 200 fires, unless a condition reads the status and so decides for itself."""
-    decides = _READS_STATUS.search(dumps(gate.trigger.conditions))
+    decides = _READS_STATUS.search(dumps(locked.trigger.conditions))
     return answer.error is None and (answer.status == 200 or bool(decides))
 
 
-def _occasion(gate: Gate, answer: Answer, scheduled: Instant | None) -> Occasion:
+def _event(locked: LockedTrigger, answer: Answer, scheduled: Instant | None) -> TriggerEvent:
     """Some built-in triggers give one item at a time. To the usual `splitOn`, that is a batch of one."""
-    splits = _WHOLE_BODY.fullmatch(str(gate.trigger.raw.get("spliton")))
-    if splits and gate.trigger.type == "serviceprovider" and isinstance(answer.body, dict):
+    splits = _WHOLE_BODY.fullmatch(str(locked.trigger.raw.get("spliton")))
+    if splits and locked.trigger.type == "serviceprovider" and isinstance(answer.body, dict):
         answer = answer._replace(body=[answer.body])
     outputs = calling.outputs_of(answer)
-    return Occasion(Reason.POLL, scheduled, outputs, answer.secret, code=calling.code_of(answer))
+    return TriggerEvent(Reason.POLL, scheduled, outputs, answer.secret, code=calling.code_of(answer))
 
 
-def _judged(gate: Gate, state: JsonObject, call: Call, answer: Answer) -> Answer:
+def _judged(locked: LockedTrigger, state: JsonObject, call: Call, answer: Answer) -> Answer:
     """The answer, marked if it is secret."""
-    context = _context(gate, state)
+    context = _context(locked, state)
     return answer._replace(
         secret=answer.secret
-        or secret_answers.exposure(gate.trigger, context, "inputs") is secret_answers.Exposure.DATA
-        or secret_answers.repeats(gate.trigger, call, answer)
+        or secret_answers.exposure(locked.trigger, context, "inputs") is secret_answers.Exposure.DATA
+        or secret_answers.repeats(locked.trigger, call, answer)
         or context.holds_secret_setting(calling.outputs_of(answer))
     )
 
 
-def _conclude(gate: Gate, state: JsonObject, call: Call, answer: Answer) -> None:
+def _conclude(locked: LockedTrigger, state: JsonObject, call: Call, answer: Answer) -> None:
     scheduled = state.get("scheduled")
-    answer = _judged(gate, state, call, answer)
-    if _fires(gate, answer):
-        admitted = gate.admit(_occasion(gate, answer, scheduled))
+    answer = _judged(locked, state, call, answer)
+    if _fires(locked, answer):
+        admitted = locked.admit(_event(locked, answer, scheduled))
         if admitted is None:
             return
-        gate.enqueue(admitted)
+        locked.enqueue(admitted)
     elif answer.succeeded:
-        gate.note(Reason.NO_DATA, scheduled)
+        locked.note(Reason.NO_DATA, scheduled)
     else:
-        gate.note(Reason.FAILED, scheduled, Status.FAILED, _error_of(gate, answer))
+        locked.note(Reason.FAILED, scheduled, Status.FAILED, _error_of(locked, answer))
     # A connector can pass over an item that it cannot give.
     if answer.succeeded or answer.cursor is not None:
-        _move_on(gate, state, call, answer)
+        _move_on(locked, state, call, answer)
 
 
-def _acknowledged(gate: Gate, state: JsonObject, call: Call, answer: Answer) -> None:
+def _acknowledged(locked: LockedTrigger, state: JsonObject, call: Call, answer: Answer) -> None:
     if not answer.succeeded:
-        error = _error_of(gate, answer, "Items that have run could not be removed from their queue. ")
-        gate.note(Reason.FAILED, state.get("scheduled"), Status.FAILED, error)
-    if calls.may_pass(call, answer):
+        error = _error_of(locked, answer, "Items that have run could not be removed from their queue. ")
+        locked.note(Reason.FAILED, state.get("scheduled"), Status.FAILED, error)
+    if calls.is_retryable(call, answer):
         # The service is down. The next point of the schedule tries again, before it polls.
         state.pop("owed", None)
     else:
         del state["receipts"]
 
 
-def _error_of(gate: Gate, answer: Answer, preface: str = "") -> JsonObject:
+def _error_of(locked: LockedTrigger, answer: Answer, preface: str = "") -> JsonObject:
     error = answer.error or fault(calling.code_of(answer), f"The poll was answered with {answer.status}.")
     message = secrecy.discreet(TickworkError(error["message"]), answer.secret and answer.error is not None)
-    return error | {"message": preface + secrecy.scrubbed(message, gate.context().secrets)}
+    return error | {"message": preface + secrecy.scrubbed(message, locked.context().secrets)}
 
 
-def _move_on(gate: Gate, state: JsonObject, call: Call, answer: Answer) -> None:
+def _move_on(locked: LockedTrigger, state: JsonObject, call: Call, answer: Answer) -> None:
     state.pop("link", None)
     if location := member(answer.headers, "Location"):
         with suppress(ValueError):
@@ -258,10 +260,10 @@ def _move_on(gate: Gate, state: JsonObject, call: Call, answer: Answer) -> None:
         state["cursor"] = answer.cursor
     if answer.receipts is not None:
         state["receipts"] = answer.receipts
-        _acknowledge(gate.tx, state, call)
-    if _READS_TRIGGER.search(dumps(gate.trigger.raw.get("inputs"))):
+        _acknowledge(locked.tx, state, call)
+    if _READS_TRIGGER.search(dumps(locked.trigger.raw.get("inputs"))):
         state["previous"] = [calling.outputs_of(answer), answer.secret]
-    if (asked := retry.retry_after(answer.headers, gate.tx.now)) is not None:
-        state["pause"] = gate.tx.now + asked
+    if (asked := retry.retry_after(answer.headers, locked.tx.now)) is not None:
+        state["pause"] = locked.tx.now + asked
         if answer.status == 200:
             state["owed"] = True

@@ -3,13 +3,13 @@
 from tickwork.definition import schemas
 from tickwork.errors import TickworkError
 from tickwork.interpreter import secrecy
+from tickwork.interpreter.admission import TriggerEvent
 from tickwork.interpreter.headers import without
 from tickwork.interpreter.model import Reason
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.triggers import Occasion
 from tickwork.jsontext import Json, JsonObject, member
 from tickwork.runtime import replies
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 
 CALLABLE = frozenset({"request", "manual"})
 AUTHORIZATION = ("authorization", "proxy-authorization")
@@ -21,9 +21,9 @@ def outputs_of(headers: dict[str, str], body: Json) -> JsonObject:
     return {"headers": headers} | ({} if body is None else {"body": body})
 
 
-def receive(gate: Gate, outputs: JsonObject, *, secret: bool = False) -> list[Run]:
+def receive(locked: LockedTrigger, outputs: JsonObject, *, secret: bool = False) -> list[Run]:
     """The runs that it starts: none if a condition is false, and several under `splitOn`."""
-    trigger, headers, context = gate.trigger, outputs["headers"], gate.context()
+    trigger, headers, context = locked.trigger, outputs["headers"], locked.context()
     secret = secret or context.holds_secret_setting(outputs)
     if "enableschemavalidation" in trigger.options:
         schema = trigger.template("inputs", "schema")(context)
@@ -37,15 +37,15 @@ def receive(gate: Gate, outputs: JsonObject, *, secret: bool = False) -> list[Ru
     tracking_id = member(headers, "x-ms-client-tracking-id")
     if tracking_id and secrecy.reveals(tracking_id, context.secrets):
         tracking_id = None
-    occasion = Occasion(
+    event = TriggerEvent(
         Reason.REQUEST,
         outputs=outputs | {"headers": headers},
         secret=secret or secrecy.masked(headers) is not headers,
         client_tracking_id=tracking_id,
     )
-    return gate.request(gate.admit(occasion) or [])
+    return locked.request(locked.admit(event) or [])
 
 
-def answers_later(gate: Gate) -> bool:
+def answers_later(locked: LockedTrigger) -> bool:
     """Whether the caller waits for a Response action, or is told at once that the request is accepted."""
-    return gate.version.workflow.responds is not None and gate.trigger.raw.get("spliton") is None
+    return locked.version.workflow.responds is not None and locked.trigger.raw.get("spliton") is None

@@ -16,7 +16,7 @@ from tickwork.interpreter.model import Cause, Record, Wake
 from tickwork.interpreter.run import Run
 from tickwork.jsontext import member
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import placing
+from tickwork.runtime.triggers import trigger_sync
 from tickwork.runtime.triggers.firing import SET_ASIDE, record_missed
 from tickwork.schedule import Position, Schedule, never_fires_if_saved, replanning, spans
 from tickwork.schedule.spans import Span
@@ -39,14 +39,14 @@ class Correction(NamedTuple):
 
 def rewind(tx: Transaction, by: Duration, correction: Correction | None) -> None:
     wakes.bring_forward(tx.connection, tx.now, by)
-    for row, version, schedule in placing.every_trigger(tx):
+    for row, version, schedule in trigger_sync.every_trigger(tx):
         if schedule and row.position:
             position = _with_gaps_from_history(tx, row, schedule, row.position)
             if correction and position.saved > tx.now and not never_fires_if_saved(schedule, tx.now):
                 position = replanning.reanchored(schedule, position, tx.now)
             row.position = replanning.rewound(schedule, position, tx.now, tx.runtime.settings.grace)
         _rewind_poll(tx, row, by, correction)
-        placing.plan(tx, row, version)
+        trigger_sync.plan(tx, row, version)
         if why := why_waiting(row, tx.now):
             log.warning("%s: %s", version.workflow.name, why)
     if correction:
@@ -61,14 +61,14 @@ def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
     for row in rows:
         trigger = tx.trigger_of(row)[1]
         if (schedule := trigger.schedule) and row.position:
-            placing.refuse_if_never_fires(tx, trigger)
+            trigger_sync.refuse_if_never_fires(tx, trigger)
             if missed := schedule.drop(row.position, tx.now - 1)[1]:
-                record_missed(tx, version, row.name, missed, placing.why_missed(row))
+                record_missed(tx, version, row.name, missed, trigger_sync.why_missed(row))
             position = _with_gaps_from_history(tx, row, schedule, row.position)
             row.position = replanning.rescheduled(schedule, position, tx.now)
         row.state.get("poll", {}).pop("pause", None)
         _rewind_poll(tx, row, 0, correction)
-        placing.plan(tx, row, version)
+        trigger_sync.plan(tx, row, version)
     _backdate(tx, correction, owner.id)
     future.backdate_first_use(tx.connection, tx.now)
     future.note_command(tx.connection, tx.now)

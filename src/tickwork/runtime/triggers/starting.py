@@ -1,14 +1,14 @@
-"""From a trigger's occasion to runs, within the trigger's limits."""
+"""From a trigger's event to runs, within the trigger's limits."""
 
 from tickwork.definition.operations import Trigger
 from tickwork.errors import ConflictError, NotFoundError, ThrottledError, TickworkError
 from tickwork.findings import did_you_mean
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import secrecy
+from tickwork.interpreter.admission import TriggerContext, TriggerEvent, admit, is_plain
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Cause, Phase, Reason, Record, Status, Version, Wake
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
-from tickwork.interpreter.triggers import Occasion, TriggerContext, admit, is_plain
 from tickwork.jsontext import JsonObject
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import runs, triggers
@@ -19,7 +19,7 @@ CATCH_UP_RUNS = 100
 """Runs of a backlog that may be busy at once, where the trigger sets no limit."""
 
 
-class Gate:
+class LockedTrigger:
     """A trigger, for the length of one transaction in which its row is locked."""
 
     __slots__ = ("_active", "_busy", "row", "trigger", "tx", "version")
@@ -63,24 +63,24 @@ class Gate:
         runtime = self.tx.runtime
         return TriggerContext(self.version, self.trigger, runtime.host, self.tx.now, runtime.random)
 
-    def admit(self, occasion: Occasion, at: Instant | None = None) -> list[Occasion] | None:
+    def admit(self, event: TriggerEvent, at: Instant | None = None) -> list[TriggerEvent] | None:
         """What passes `splitOn` and the conditions; None if they fail. If nothing does, the history says why.
 
         They take `at` for the present, if it is given.
         """
         if is_plain(self.trigger):
-            return [occasion]
+            return [event]
         context = self.context()
         if at is not None:
             context.at = at
         try:
-            admitted = admit(self.trigger, occasion, context)
+            admitted = admit(self.trigger, event, context)
         except TickworkError as error:
-            self.note(Reason.FAILED, occasion.scheduled, Status.FAILED, context.fault(error))
+            self.note(Reason.FAILED, event.scheduled, Status.FAILED, context.fault(error))
             return None
         if not admitted:
             reason = Reason.CONDITION_FALSE if self.trigger.conditions else Reason.NO_DATA
-            self.note(reason, occasion.scheduled, Status.SUCCEEDED)
+            self.note(reason, event.scheduled, Status.SUCCEEDED)
         return admitted
 
     def note(
@@ -92,26 +92,26 @@ class Gate:
     ) -> None:
         self.tx.record(self.version, self.row.name, reason, scheduled, status, detail)
 
-    def start(self, occasions: list[Occasion]) -> None:
+    def start(self, events: list[TriggerEvent]) -> None:
         """Start the first here and now, and enqueue the rest. Only a scheduler does this, and only with room."""
-        self._proceed(self._create(occasions[0]))
-        if len(occasions) > 1:
-            self.enqueue(occasions[1:])
+        self._proceed(self._create(events[0]))
+        if len(events) > 1:
+            self.enqueue(events[1:])
 
-    def request(self, occasions: list[Occasion]) -> list[Run]:
+    def request(self, events: list[TriggerEvent]) -> list[Run]:
         """Like `enqueue`, but refused if the queue is full."""
-        if occasions and self.is_full():
+        if events and self.is_full():
             raise ThrottledError(
                 f"Trigger '{self.row.name}' already has {self.trigger.waiting_limit} runs waiting. Try again later.",
                 "WorkflowMaximumWaitingRunCountExceeded",
             )
-        return self.enqueue(occasions)
+        return self.enqueue(events)
 
-    def enqueue(self, occasions: list[Occasion]) -> list[Run]:
+    def enqueue(self, events: list[TriggerEvent]) -> list[Run]:
         """Write runs for a scheduler to start: at once, or when the trigger's limit leaves room."""
         limit = self.trigger.limit
-        room = len(occasions) if limit is None else limit - self.unfinished()
-        created = [self._create(occasion) for occasion in occasions]
+        room = len(events) if limit is None else limit - self.unfinished()
+        created = [self._create(event) for event in events]
         for place, run in enumerate(created):
             if place < room:
                 run.wake(Wake(run.id, "", "", Cause.PROCEED, self.tx.now))
@@ -147,30 +147,28 @@ class Gate:
         if self._busy is not None:
             self._busy += run.phase is Phase.BUSY
 
-    def _create(self, occasion: Occasion) -> Run:
+    def _create(self, event: TriggerEvent) -> Run:
         tx, row, version = self.tx, self.row, self.version
         runtime, now = tx.runtime, tx.now
         run_id, seed = runtime.names(now), runtime.random.randbytes(12).hex()
-        tracking_id = "".join(filter(str.isprintable, (occasion.client_tracking_id or "")[:255])) or run_id
-        run = Run(
-            run_id, version, row.id, row.name, occasion.reason, occasion.scheduled, now, seed, tracking_id
-        )
+        tracking_id = "".join(filter(str.isprintable, (event.client_tracking_id or "")[:255])) or run_id
+        run = Run(run_id, version, row.id, row.name, event.reason, event.scheduled, now, seed, tracking_id)
         run.host = tx.host
-        if occasion.outputs is not None:
-            text = payload(occasion.outputs)
-            secret = occasion.secret or "outputs" in self.trigger.secured
+        if event.outputs is not None:
+            text = payload(event.outputs)
+            secret = event.secret or "outputs" in self.trigger.secured
             hidden = HIDDEN_OUTPUTS if secret or secrecy.reveals(text, version.workflow.secrets) else 0
-            run.add(Record("", "", Status.SUCCEEDED, now, now, occasion.code, hidden=hidden, outputs=text))
-        tx.record(version, row.name, occasion.reason, occasion.scheduled, Status.SUCCEEDED, None, run_id)
+            run.add(Record("", "", Status.SUCCEEDED, now, now, event.code, hidden=hidden, outputs=text))
+        tx.record(version, row.name, event.reason, event.scheduled, Status.SUCCEEDED, None, run_id)
         return run
 
 
-def gate_of(tx: Transaction, workflow: WorkflowRow, trigger_name: str | None = None) -> Gate:
+def lock_trigger(tx: Transaction, workflow: WorkflowRow, trigger_name: str | None = None) -> LockedTrigger:
     """The trigger of that name, or the first."""
     rows = triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True)
     for row in rows:
         if trigger_name is None or row.name.lower() == trigger_name.lower():
-            return Gate(tx, row)
+            return LockedTrigger(tx, row)
     named = (
         f" named '{trigger_name}'.{did_you_mean(trigger_name, (r.name for r in rows))}"
         if trigger_name

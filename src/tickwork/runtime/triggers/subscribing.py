@@ -19,13 +19,13 @@ from tickwork.errors import TickworkError
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.actions import calling, webhook
+from tickwork.interpreter.admission import TriggerContext, TriggerEvent
 from tickwork.interpreter.model import Answer, Call, Reason, Status, Version, fault
-from tickwork.interpreter.triggers import Occasion, TriggerContext
 from tickwork.jsontext import JsonObject, dig, dumps
 from tickwork.runtime import signatures
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, calls
-from tickwork.runtime.triggers.starting import Gate
+from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import workflows
 from tickwork.store.triggers import TriggerRow
 
@@ -47,24 +47,24 @@ def renew(row: TriggerRow) -> None:
         state.clear()
 
 
-def attend(gate: Gate) -> Instant | None:
+def process_due(locked: LockedTrigger) -> Instant | None:
     """Make the call that is next, if any. Says when to look again."""
-    tx, row = gate.tx, gate.row
+    tx, row = locked.tx, locked.row
     state: JsonObject = row.state["hook"]
     if calls.is_under_way(tx, row):
         return tx.now + 10 * SECOND
-    if not row.enabled or gate.trigger.type != KIND:
+    if not row.enabled or locked.trigger.type != KIND:
         leave(tx, row)
         return None
     owner = workflows.get(tx.connection, row.workflow_id)
     url = callbacks.callback_url(tx, owner, row.name, signatures.base_url(tx.connection))["value"]
-    if state.get("source") != (source := _source(gate, url)):
+    if state.get("source") != (source := _source(locked, url)):
         leave(tx, row)
         row.state["hook"] = {"source": source, "again": tx.now}
-        return attend(gate)
+        return process_due(locked)
     if state.get("again", tx.now + 1) <= tx.now:
         del state["again"]
-        _send(tx, row.id, gate.version, gate.trigger, "subscribe", url)
+        _send(tx, row.id, locked.version, locked.trigger, "subscribe", url)
     return state.get("again")
 
 
@@ -76,16 +76,16 @@ def leave(tx: Transaction, row: TriggerRow) -> None:
         _send(tx, row.id, version, version.workflow.triggers[row.name.lower()], "unsubscribe", url, outputs)
 
 
-def _source(gate: Gate, url: str) -> str:
+def _source(locked: LockedTrigger, url: str) -> str:
     """The inputs with time, chance and the version held still, so that only a real change shows."""
-    context = _Context(gate.version._replace(name=""), gate.trigger, gate.tx.host, 0, Random(0))
+    context = _Context(locked.version._replace(name=""), locked.trigger, locked.tx.host, 0, Random(0))
     context.url, settled = url, []
     for which in ("subscribe", "unsubscribe"):
         try:
-            settled.append(gate.trigger.template("inputs", which)(context))
+            settled.append(locked.trigger.template("inputs", which)(context))
         except TickworkError:
-            settled.append(dig(gate.trigger.raw, "inputs", which))
-    return gate.tx.vault.sign(dumps([url, settled]))
+            settled.append(dig(locked.trigger.raw, "inputs", which))
+    return locked.tx.vault.sign(dumps([url, settled]))
 
 
 def _send(
@@ -101,7 +101,7 @@ def _send(
     if not dig(trigger.raw, "inputs", which):
         return
     context = _Context(version, trigger, tx.host, tx.now, tx.runtime.random)
-    context.url, context.occasion = url, Occasion(Reason.REQUEST, None, outputs)
+    context.url, context.event = url, TriggerEvent(Reason.REQUEST, None, outputs)
     try:
         request = calling.request_of(trigger, context, "inputs", which)
         request = request | calling.authentication_of(trigger, context, "inputs", which)

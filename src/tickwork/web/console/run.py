@@ -11,8 +11,8 @@ from tickwork.errors import ForbiddenError, NotFoundError
 from tickwork.interpreter.model import Status, repetition
 from tickwork.runtime import access, lookups
 from tickwork.runtime.managing import operating
-from tickwork.runtime.showing import contents, tracing
-from tickwork.runtime.showing.tracing import Line
+from tickwork.runtime.showing import contents, run_tree
+from tickwork.runtime.showing.run_tree import Line
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import browsing, frames, workflows
 from tickwork.store.browsing import RunRow
@@ -53,7 +53,7 @@ def _readable_run(tx: Transaction, request: Request) -> RunRow:
 def _page(tx: Transaction, request: Request) -> Response:
     run, name = lookups.run(tx, request.path_params["run"]), request.query_params.get("action")
     focus = lookups.action(tx, run, name) if name else None
-    lines = tracing.lines(tx, run, focus, _at(request))
+    lines = run_tree.lines(tx, run, focus, _at(request))
     chosen = _most_telling(lines) if name is None else next((x for x in lines if x.action is focus), None)
     record = chosen.record if chosen else frames.records_at(tx.connection, run.id, "").get("")
     loop = chosen if chosen and chosen.shown is not None else None
@@ -65,14 +65,14 @@ def _page(tx: Transaction, request: Request) -> Response:
         run=run,
         version=tx.version(run.version_id),
         lines=lines,
-        waits=tracing.waits(tx, run, lines),
+        waits=run_tree.waits(tx, run, lines),
         chosen=chosen,
         record=record,
-        excerpts=list(tracing.excerpts(tx, run, record)) if record and readable else [],
-        outputs=tracing.declared_outputs(tx, run) if readable else None,
+        excerpts=list(run_tree.excerpts(tx, run, record)) if record and readable else [],
+        outputs=run_tree.declared_outputs(tx, run) if readable else None,
         readable=readable,
-        neighbours=tracing.neighbours(tx, run, loop) if loop else {},
-        next_failed=tracing.failed_after(tx, run, record, loop.shown or 0) if loop and record else None,
+        neighbours=run_tree.neighbours(tx, run, loop) if loop else {},
+        next_failed=run_tree.failed_after(tx, run, record, loop.shown or 0) if loop and record else None,
         repetition=repetition,
     )
 

@@ -15,7 +15,7 @@ from tickwork.runtime.showing.views import iso_or_none
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import browsing, steps
 from tickwork.store.browsing import RunRow
-from tickwork.store.history import Entry
+from tickwork.store.history import HistoryEntry
 from tickwork.store.runs import parsed
 from tickwork.store.steps import Step
 from tickwork.store.workflows import WorkflowRow
@@ -83,7 +83,7 @@ class Shapes:
         }
         return present(described) | (self._links(step) if step else {})
 
-    def histories(self, entries: Sequence[Entry]) -> Iterator[JsonObject]:
+    def histories(self, entries: Sequence[HistoryEntry]) -> Iterator[JsonObject]:
         connection, fired = self._tx.connection, [entry.id for entry in entries if entry.fired]
         rows = {row.id: row for row in browsing.runs_named(connection, fired)}
         triggered = {step.run_id: step for step in steps.outside_loops(connection, fired, [""])}

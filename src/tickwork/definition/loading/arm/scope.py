@@ -23,7 +23,7 @@ from tickwork.definition.loading.arm.gaps import (
 from tickwork.definition.loading.arm.template import Template, is_copy_list
 from tickwork.definition.loading.reading import UnreadableError, strings_in
 from tickwork.errors import TickworkError
-from tickwork.expressions.syntax import Call, Index, Literal, Node, parse
+from tickwork.expressions.syntax import FunctionCall, Index, Literal, Node, parse
 from tickwork.findings import did_you_mean
 from tickwork.jsontext import Json, JsonObject, member
 
@@ -173,7 +173,7 @@ class Scope:
         return expect(value, kind)
 
     def _lambda(self, node: Node, kind: type[Any] = object) -> Callable[..., Any]:
-        if not (isinstance(node, Call) and node.name.lower() == "lambda"):
+        if not (isinstance(node, FunctionCall) and node.name.lower() == "lambda"):
             raise TypeError
         names = [self._known(name, str).lower() for name in node.args[:-1]]
 
@@ -235,7 +235,7 @@ def _describes_azure(node: Node) -> str:
     while isinstance(node, Index):
         node = node.target
     describing = ("resourcegroup", "subscription", "tenant", "deployment", "environment")
-    return node.name if isinstance(node, Call) and node.name.lower() in describing else ""
+    return node.name if isinstance(node, FunctionCall) and node.name.lower() in describing else ""
 
 
 # The functions that need the scope, or that leave some of their arguments unevaluated.

@@ -17,7 +17,7 @@ from tickwork.jsontext import Json, JsonObject, dumps, member
 from tickwork.schedule import Firing
 
 
-class Occasion(NamedTuple):
+class TriggerEvent(NamedTuple):
     """A trigger has something to say: a point in time has come, a request has arrived, a poll found data."""
 
     reason: str
@@ -29,14 +29,14 @@ class Occasion(NamedTuple):
 
 
 class TriggerContext(WorkflowContext):
-    __slots__ = ("_random", "_secured", "at", "name", "occasion", "version")
+    __slots__ = ("_random", "_secured", "at", "event", "name", "version")
 
     def __init__(self, version: Version, trigger: Trigger, host: Host, at: Instant, random: Random) -> None:
         super().__init__(version.workflow, host.environment)
         self.version = version
         self.name = trigger.name
         self.at = at
-        self.occasion: Occasion | None = None
+        self.event: TriggerEvent | None = None
         self._random = random
         self._secured = "outputs" in trigger.secured
 
@@ -50,17 +50,17 @@ class TriggerContext(WorkflowContext):
         return describe_workflow(self.version, None)
 
     def trigger(self) -> JsonObject | None:
-        occasion = self.occasion
-        if occasion is None:
+        event = self.event
+        if event is None:
             return None
-        self.tainted |= (occasion.secret or self._secured) and occasion.outputs is not None
-        return trigger_record(self.name, occasion, self.at)
+        self.tainted |= (event.secret or self._secured) and event.outputs is not None
+        return trigger_record(self.name, event, self.at)
 
     def trigger_outputs(self) -> Json:
-        if self.occasion is None:
+        if self.event is None:
             return None
-        self.tainted |= self.occasion.secret or self._secured
-        return self.occasion.outputs
+        self.tainted |= self.event.secret or self._secured
+        return self.event.outputs
 
     def holds_secret_setting(self, outputs: Json) -> bool:
         return bool(self.secret_settings) and secrecy.reveals(dumps(outputs), self.secret_settings)
@@ -70,14 +70,14 @@ class TriggerContext(WorkflowContext):
         return fault(error.code, message[: limits.ERROR_CHARS])
 
 
-def trigger_record(name: str, occasion: Occasion, at: Instant) -> JsonObject:
+def trigger_record(name: str, event: TriggerEvent, at: Instant) -> JsonObject:
     """The value of `trigger()` before there is a run."""
     record: JsonObject = {"name": name, "startTime": iso7(at), "endTime": iso7(at)}
-    if occasion.outputs is not None:
-        record["outputs"] = occasion.outputs
-    if occasion.scheduled is not None:
-        record["scheduledTime"] = iso(occasion.scheduled)
-    return record | {"code": occasion.code, "status": Status.SUCCEEDED}
+    if event.outputs is not None:
+        record["outputs"] = event.outputs
+    if event.scheduled is not None:
+        record["scheduledTime"] = iso(event.scheduled)
+    return record | {"code": event.code, "status": Status.SUCCEEDED}
 
 
 def window_outputs(firing: Firing) -> JsonObject | None:
@@ -91,19 +91,19 @@ def window_outputs(firing: Firing) -> JsonObject | None:
 
 
 def is_plain(trigger: Trigger) -> bool:
-    """Whether each occasion is simply one run."""
+    """Whether each event is simply one run."""
     return not (trigger.conditions or "spliton" in trigger.raw or "correlation" in trigger.raw)
 
 
-def admit(trigger: Trigger, occasion: Occasion, context: TriggerContext) -> list[Occasion]:
-    """The runs that an occasion starts: one for each split item that meets the conditions."""
-    context.occasion = occasion
+def admit(trigger: Trigger, event: TriggerEvent, context: TriggerContext) -> list[TriggerEvent]:
+    """The runs that an event starts: one for each split item that meets the conditions."""
+    context.event = event
     conditions = [compile_condition(condition) for condition in trigger.conditions]
     split = trigger.raw.get("spliton") is not None
     correlation = ("splitOnConfiguration",) * split + ("correlation", "clientTrackingId")
     admitted = []
-    for candidate in _split(trigger, occasion, context) if split else [occasion]:
-        context.occasion = candidate
+    for candidate in _split(trigger, event, context) if split else [event]:
+        context.event = candidate
         if all(condition(context) for condition in conditions):
             context.tainted = False  # What the conditions have read does not go into the id.
             tracking_id = to_text(trigger.template(*correlation)(context))
@@ -115,13 +115,13 @@ def admit(trigger: Trigger, occasion: Occasion, context: TriggerContext) -> list
     return admitted
 
 
-def _split(trigger: Trigger, occasion: Occasion, context: TriggerContext) -> list[Occasion]:
+def _split(trigger: Trigger, event: TriggerEvent, context: TriggerContext) -> list[TriggerEvent]:
     items = trigger.template("spliton")(context)
     if not isinstance(items, list):
         raise ExpressionError(f"splitOn must give an array, not {type_name(items)}.")
     most = 100 if trigger.limit else limits.ARRAY_ITEMS
     if len(items) > most:
         raise ExpressionError(f"splitOn gave {len(items):,} items; the limit is {most:,}.")
-    headers = member(occasion.outputs, "headers", {})
-    secret = occasion.secret or context.tainted
-    return [occasion._replace(outputs={"headers": headers, "body": item}, secret=secret) for item in items]
+    headers = member(event.outputs, "headers", {})
+    secret = event.secret or context.tainted
+    return [event._replace(outputs={"headers": headers, "body": item}, secret=secret) for item in items]
