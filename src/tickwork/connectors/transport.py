@@ -75,9 +75,8 @@ class Transport:
             headers={"User-Agent": "tickwork"},
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type"),
             max_field_size=limits.HEADER_BYTES,
+            middlewares=(_send_once,),
         )
-        # aiohttp repeats a GET, PUT or DELETE whose connection drops, and has no public switch for that.
-        self._session._retry_connection = False
 
     async def exchange(self, request: Request) -> Response | Answer:
         """The response; or, if none came, the answer that says why."""
@@ -150,6 +149,22 @@ class Transport:
         return Response(response.status, headers, data)
 
 
+class _ConnectionDroppedError(aiohttp.ClientError):
+    """Stands for its `__cause__`, which aiohttp would answer by sending the request again."""
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp repeats a GET, PUT or DELETE whose connection drops. Only the action's retry policy may do that."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise  # Nothing was sent, and aiohttp does not try again.
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _ConnectionDroppedError from error
+
+
 @lru_cache(maxsize=1024)
 def _encoded(origin: Origin) -> str:
     return str(URL.build(scheme=origin.scheme, host=origin.host, port=origin.port))
@@ -175,9 +190,11 @@ def _invalid_host(url: Url) -> TickworkError:
     return TickworkError(f"{url.origin.host[:100]!r} is not a valid host name or address.")
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException | None) -> str:
     """In our own words, because aiohttp's quote the whole URL."""
     match error:
+        case _ConnectionDroppedError():
+            return _cause(error.__cause__)
         case aiohttp.ClientConnectorCertificateError(
             certificate_error=ssl.SSLCertVerificationError() as cause
         ):

@@ -13,7 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from tickwork.errors import TickworkError
-from tickwork.web.connections import accept
+from tickwork.web.connections import accept, tracking
 
 DRAIN_SECONDS = 3
 
@@ -63,16 +63,17 @@ def is_public(listener: socket.socket) -> bool:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals are the caller's, which has more to stop than this."""
+        """Leave signals to the caller, which has more to stop than this. uvicorn has no setting for that."""
         yield
 
 
 async def serve_http(
     app: ASGIApp, listener: socket.socket, stop: asyncio.Event, tls: ssl.SSLContext | None = None
 ) -> None:
-    """Until `stop` is set. Requests under way then get a few seconds to end."""
+    """Serve until `stop` is set. Requests under way then get a few seconds to end."""
     config = uvicorn.Config(
-        app,
+        tracking(app),
+        http="h11",
         lifespan="off",
         ws="none",
         log_config=None,
