@@ -1,0 +1,44 @@
+"""What a trigger's own call is for. It is stored with the call, as `Call.purpose`."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from tickwork.instants import Instant
+from tickwork.jsontext import Json
+
+
+class _Purpose(Struct, tag_field="type", tag=str.lower, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Fetch(_Purpose, frozen=True):
+    """Ask a service what is new."""
+
+    cursor: Json = None
+    """The connector's own mark, from the last answer that was committed. None before the first."""
+    since: Instant | None = None
+    """While there is no cursor: when the trigger began to watch. What is older is not new."""
+
+
+class Trial(_Purpose, frozen=True):
+    """A poll for `tickwork run`: whatever is there counts as new, and nothing is acknowledged."""
+
+
+class Acknowledge(_Purpose, frozen=True):
+    """Remove items from their queue, now that they are stored here."""
+
+    receipts: Json
+
+
+class Subscribe(_Purpose, frozen=True):
+    callback_url: str
+
+
+class Unsubscribe(_Purpose, frozen=True):
+    callback_url: str
+    failures: int = 0
+    """Counted here, because the trigger may have been deleted."""
+
+
+Purpose: TypeAlias = Fetch | Trial | Acknowledge | Subscribe | Unsubscribe
