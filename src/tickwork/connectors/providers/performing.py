@@ -132,7 +132,7 @@ class _Client:
         self, match: Match, call: Call, operation: Operation, context: WorkflowContext, deadline: float
     ) -> Answer:
         try:
-            written = as_poll(operation.type, members(operation.raw.get("inputs")))[1]
+            written = as_poll(str(operation.type), members(operation.raw.get("inputs")))[1]
             refuse_in_a_run(call.kind, call.inputs, match, self._local.settings, written, context)
             request = _request(match, call, operation, context)
             request.deadline, request.app_setting = deadline, context.app_setting

@@ -111,7 +111,7 @@ def _context(locked: LockedTrigger, state: JsonObject) -> TriggerContext:
 
 def _call(locked: LockedTrigger, context: TriggerContext) -> Call:
     trigger = locked.trigger
-    kind, inputs = as_poll(trigger.type, calling.request_of(trigger, context, "inputs"))
+    kind, inputs = as_poll(str(trigger.type), calling.request_of(trigger, context, "inputs"))
     inputs = inputs | calling.authentication_of(trigger, context, "inputs")
     return calls.new(locked.tx, locked.version, locked.row.id, trigger, kind, inputs)
 
@@ -163,7 +163,7 @@ def _source(locked: LockedTrigger) -> str:
 
     inputs = members(locked.trigger.raw.get("inputs"))
     fixed = [settled(inputs[key]) for key in sorted(inputs) if key.lower() not in _NOT_THE_SOURCE]
-    return locked.tx.vault.sign(dumps([locked.trigger.type, fixed]))
+    return locked.tx.vault.sign(dumps([str(locked.trigger.type), fixed]))
 
 
 def answered(tx: Transaction, call: Call, answer: Answer) -> None:
