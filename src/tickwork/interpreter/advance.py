@@ -10,7 +10,6 @@ its leaves have. A step whose action has meanwhile been stopped does nothing.
 """
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 from tickwork import limits
@@ -22,31 +21,24 @@ from tickwork.instants import Instant, parse_duration
 from tickwork.interpreter import outcomes, secrecy
 from tickwork.interpreter.actions import behaviour_of
 from tickwork.interpreter.context import RunContext
-from tickwork.interpreter.execution import (
-    CLOSE,
-    RESUME,
-    START,
-    ActionError,
-    Execution,
-    failed_inside,
-)
+from tickwork.interpreter.execution import ActionError, Execution, failed_inside
 from tickwork.interpreter.model import Cause, Phase, Record, Status, Wake, fault, outer_path, repetition
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import CHARS_PER_STEP, STEP_BUDGET, payload
+from tickwork.interpreter.state import CLOSE, RESUME, START, Step
 from tickwork.jsontext import Json, JsonObject, dumps, member
 
 
 def advance(run: Run, event: Wake, now: Instant, budget: int = STEP_BUDGET) -> None:
     """Apply one event. What is to be stored, awaited and called is left in `run.changes`."""
     _apply(run, event, now)
-    agenda = run.state.get("agenda")
+    agenda = run.state.agenda
     while agenda and budget > 0 and run.end is None:
-        step, name, path = agenda.pop()
-        budget -= _take(run, step, run.version.workflow.actions[name.lower()], path, now)
+        budget -= _take(run, agenda.pop(), now)
     if run.end is not None:
         run.phase = None
     elif run.status == Status.RUNNING:
-        run.phase = Phase.BUSY if agenda or run.state.get("calls") else Phase.ASLEEP
+        run.phase = Phase.BUSY if agenda or run.state.active_calls else Phase.ASLEEP
         if agenda:
             run.wake(Wake(run.id, "", "", Cause.PROCEED, now))
 
@@ -67,11 +59,11 @@ def _apply(run: Run, event: Wake, now: Instant) -> None:
 def _begin(run: Run, now: Instant) -> None:
     run.status, run.begun = Status.RUNNING, now
     body = run.version.workflow.body
-    run.state["agenda"] = [(START, action.name, "") for action in reversed(body.roots)]
+    run.state.agenda = [Step(START, action.name, "") for action in reversed(body.roots)]
     if timeouts := [
         each for each in (run.host.run_timeout, run.version.workflow.lifetime.run_timeout) if each
     ]:
-        run.state["expires"] = True
+        run.state.has_timeout = True
         run.wake(Wake(run.id, "", "", Cause.TIMEOUT, now + min(timeouts)))
     if not body.actions:
         _finish(run, now, Status.SUCCEEDED, None)
@@ -81,7 +73,7 @@ def _apply_to_action(run: Run, event: Wake, now: Instant) -> None:
     action = run.version.workflow.actions[event.name.lower()]
     record = run.frame(event.path)[action.name]
     if event.call is not None:
-        if event.call.turn != (record.state or {}).get("turn"):
+        if event.call.attempt != record.attempt:
             return
         run.forget(event.path, event.name, Cause.CALL)
     if record.end is not None:
@@ -96,23 +88,24 @@ def _apply_to_action(run: Run, event: Wake, now: Instant) -> None:
         _follow(run, action, record.path, now)
     elif event.cause is Cause.TIMER:
         _perform(work, behaviour.resume)
-    elif event.turn in (0, work.state.get("turn")):
-        work.salt = work.state.get("turn")
+    elif event.attempt in (0, record.attempt):
+        work.salt = record.attempt
         _perform(work, behaviour.answered, event.call, event.answer)
 
 
-def _take(run: Run, step: str, action: Action, path: str, now: Instant) -> int:
+def _take(run: Run, step: Step, now: Instant) -> int:
     """Take one step, and say how much of the budget it used."""
-    if step == START:
+    action, path = run.version.workflow.actions[step.action.lower()], step.path
+    if step.kind == START:
         return _start(run, action, path, now)
     record = run.frame(outer_path(path, len(action.loops)))[action.name]
     if record.end is not None:
         return 1
     work, behaviour = Execution(run, now, action, record), behaviour_of(action)
-    if step == RESUME:
+    if step.kind == RESUME:
         _perform(work, behaviour.resume)
-        return behaviour.weight + work.effort
-    _perform(work, behaviour.close, path)
+    else:
+        _perform(work, behaviour.close, path)
     return 1 + work.effort
 
 
@@ -138,7 +131,7 @@ def _open(work: Execution) -> None:
     if "limit" in action.raw and action.type != "until":
         timeout = action.template("limit", "timeout")(work)
         if timeout is not None:
-            work.state["deadline"] = due = work.at + parse_duration(str(timeout))
+            work.state.deadline = due = work.at + parse_duration(str(timeout))
             work.run.wake(Wake(work.run.id, work.path, work.name, Cause.TIMEOUT, due))
     behaviour_of(action).start(work)
 
@@ -161,11 +154,11 @@ def _perform(work: Execution, behave: Callable[..., None] | None, *arguments: An
         _fail(work, ActionError("A value nests too deeply."))
     if record.end is None:
         return
-    if record.state and "deadline" in record.state:
+    if record.state and record.state.deadline is not None:
         run.forget(record.path, record.name, Cause.TIMEOUT)
     _track(work)
-    if verdict := run.state.pop("verdict", None):
-        _stop(run, work.at, *verdict)
+    if work.verdict:
+        _stop(run, work.at, *work.verdict)
     else:
         _follow(run, action, record.path, work.at)
 
@@ -173,26 +166,26 @@ def _perform(work: Execution, behave: Callable[..., None] | None, *arguments: An
 def _track(work: Execution) -> None:
     if "trackedproperties" in work.step.raw:
         tracked = _disclosed(work, work.step.template("trackedproperties"), limits.TRACKED_CHARS)
-        work.state["tracked"] = deepcopy(tracked)  # An array variable grows in place.
+        work.state.tracked = dumps(tracked)
 
 
 def _fail(work: Execution, error: TickworkError) -> None:
     code = "BadRequest" if error.code == ExpressionError.code else error.code
-    if work.step.blocks and "next" not in work.state:
+    if work.step.blocks and work.record.loop is None:
         outcomes.skip_inside(work.run, work.step, work.path, work.at)
     work.end(Status.FAILED, code, fault(error.code, secrecy.discreet(error, work.tainted)))
 
 
 def _follow(run: Run, action: Action, path: str, now: Instant) -> None:
     """An action has ended: start what waited for it, or close its block."""
-    frame, agenda, block = run.frame(path), run.state["agenda"], action.block
+    frame, agenda, block = run.frame(path), run.state.agenda, action.block
     for successor in reversed(action.successors):
         if outcomes.all_ended(successor.run_after, frame):
-            agenda.append((START, successor.name, path))
+            agenda.append(Step(START, successor.name, path))
     if action.successors or not outcomes.all_ended(reversed(block.leaves), frame):
         return
     if block.owner is not None:
-        agenda.append((CLOSE, block.owner.name, path))
+        agenda.append(Step(CLOSE, block.owner.name, path))
     elif outcomes.has_failed(block, frame):
         _finish(run, now, Status.FAILED, failed_inside())
     else:
@@ -207,7 +200,7 @@ def _stop(run: Run, now: Instant, status: str, error: JsonObject | None) -> None
 
 def _halt(work: Execution, status: str, code: str, error: JsonObject | None) -> None:
     run, action, now = work.run, work.step, work.at
-    running = work.state.get("running")
+    running = loop.running if (loop := work.record.loop) else None
     for path in [work.path] if running is None else [repetition(work.path, index) for index in running]:
         for block in action.blocks.values():
             _halt_block(run, block, path, now)
@@ -235,10 +228,11 @@ def _finish(run: Run, now: Instant, status: str, error: JsonObject | None) -> No
     run.status, run.error, run.end = status, error, now
     if declared := members(run.version.workflow.definition.get("outputs")):
         run.outputs = dumps({name: _output(run, now, name, output) for name, output in declared.items()})
-    if run.state.pop("expires", False):
+    state = run.state
+    if state.has_timeout:
         run.forget("", "", Cause.TIMEOUT)
-    for spent in ("agenda", "calls", "variables", "piled"):
-        run.state.pop(spent, None)
+    state.agenda, state.variables, state.loop_output_chars = [], {}, {}
+    state.active_calls, state.has_timeout = 0, False
 
 
 def _output(run: Run, now: Instant, name: str, output: Json) -> JsonObject:

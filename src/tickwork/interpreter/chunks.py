@@ -1,4 +1,4 @@
-"""Variables, loop items and partial results, kept as chunks so that none is ever rewritten or reloaded whole.
+"""Variables, loop items and pages, kept as chunks so that none is ever rewritten or reloaded whole.
 
 A variable is its last assigned value (chunk 0) followed by one chunk for each append. The run's state
 keeps its type and size, so an append reads nothing.
@@ -11,13 +11,12 @@ from tickwork.expressions import ExpressionError
 from tickwork.interpreter.model import Chunk, Record
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
-from tickwork.jsontext import Json, JsonObject, loads, to_stored
+from tickwork.interpreter.state import PagingState, Variable
+from tickwork.jsontext import Json, loads, to_stored
 
-_ITEMS_PER_CHUNK = 50
 
-
-def variable_head(run: Run, name: str) -> JsonObject:
-    head: JsonObject | None = run.state.get("variables", {}).get(name.lower())
+def variable_head(run: Run, name: str) -> Variable:
+    head = run.state.variables.get(name.lower())
     if head is None:
         raise ExpressionError(f"Variable '{name}' has not been initialized.")
     return head
@@ -27,23 +26,22 @@ def read_variable(run: Run, name: str) -> tuple[Json, bool]:
     """Its value, and whether that is secret."""
     head, key = variable_head(run, name), _variable_key(name)
     if key not in run.memo:
-        value, *appended = run.chunks(key, 0, head["appends"])
+        value, *appended = run.chunks(key, 0, head.appends)
         if appended:
-            value = [*(value or ()), *appended] if head["type"] == "array" else [value or "", *appended]
+            value = [*(value or ()), *appended] if head.type == "array" else [value or "", *appended]
         run.memo[key] = value
     value = run.memo[key]
-    if head["type"] == "string" and isinstance(value, list):
+    if head.type == "string" and isinstance(value, list):
         value = run.memo[key] = "".join(value)
-    return value, head["secret"]
+    return value, head.secret
 
 
 def assign_variable(run: Run, name: str, kind: str, value: Json, secret: bool) -> None:
     key, text = _variable_key(name), payload(value)
     size = len(value) if isinstance(value, str) else len(text)
-    head = {"type": kind, "appends": 0, "chars": size, "secret": secret}
-    head["items"] = len(value) if isinstance(value, list) else 0
+    head = Variable(kind, size, len(value) if isinstance(value, list) else 0, secret=secret)
     _check_size(name, head)
-    run.state.setdefault("variables", {})[name.lower()] = head
+    run.state.variables[name.lower()] = head
     run.drop_chunks(key)
     run.put_chunk(Chunk(key, 0, text, secret))
     run.memo.pop(key, None)
@@ -51,16 +49,12 @@ def assign_variable(run: Run, name: str, kind: str, value: Json, secret: bool) -
 
 def append_to_variable(run: Run, name: str, value: Json, secret: bool) -> None:
     head, key, text = variable_head(run, name), _variable_key(name), payload(value)
-    is_array = head["type"] == "array"
-    grown = {
-        "appends": head["appends"] + 1,
-        "chars": head["chars"] + (len(text) + 1 if is_array else len(value)),
-        "items": head["items"] + is_array,
-        "secret": head["secret"] or secret,
-    }
+    is_array = head.type == "array"
+    chars = head.chars + (len(text) + 1 if is_array else len(value))
+    grown = Variable(head.type, chars, head.items + is_array, head.appends + 1, head.secret or secret)
     _check_size(name, grown)
-    head.update(grown)
-    run.put_chunk(Chunk(key, head["appends"], text, secret))
+    run.state.variables[name.lower()] = grown
+    run.put_chunk(Chunk(key, grown.appends, text, secret))
     if key in run.memo:
         # In place, which is safe: whatever outlives a step is kept as text. A string waits as a list of parts.
         if not isinstance(run.memo[key], list):
@@ -68,12 +62,12 @@ def append_to_variable(run: Run, name: str, value: Json, secret: bool) -> None:
         run.memo[key].append(loads(text))
 
 
-def _check_size(name: str, head: JsonObject) -> None:
-    if head["chars"] > limits.VALUE_CHARS:
+def _check_size(name: str, head: Variable) -> None:
+    if head.chars > limits.VALUE_CHARS:
         raise ExpressionError(
             f"Variable '{name}' would be over the limit of {limits.VALUE_CHARS:,} characters."
         )
-    if head["items"] > limits.ARRAY_ITEMS:
+    if head.items > limits.ARRAY_ITEMS:
         raise ExpressionError(f"Variable '{name}' would be over the limit of {limits.ARRAY_ITEMS:,} items.")
 
 
@@ -85,15 +79,22 @@ def items_key(owner: Record) -> str:
     return f"items/{owner.path}/{owner.name}"
 
 
+def _items_per_chunk(owner: Record) -> int:
+    loop = owner.loop
+    assert loop is not None
+    return loop.items_per_chunk
+
+
 def keep_items(run: Run, owner: Record, items: Sequence[Json]) -> None:
-    for position, first in enumerate(range(0, len(items), _ITEMS_PER_CHUNK)):
-        text = to_stored(items[first : first + _ITEMS_PER_CHUNK])
+    size = _items_per_chunk(owner)
+    for position, first in enumerate(range(0, len(items), size)):
+        text = to_stored(items[first : first + size])
         run.put_chunk(Chunk(items_key(owner), position, text, bool(owner.hidden)))
 
 
 def read_item(run: Run, owner: Record, index: int) -> Json:
     key = items_key(owner)
-    position, offset = divmod(index, _ITEMS_PER_CHUNK)
+    position, offset = divmod(index, _items_per_chunk(owner))
     recent = run.memo.setdefault(key, {})
     if position not in recent:
         if len(recent) >= 4:
@@ -107,31 +108,22 @@ def drop_items(run: Run, owner: Record) -> None:
     run.memo.pop(items_key(owner), None)
 
 
-def add_part(run: Run, owner: Record, text: str) -> None:
-    """Keep a piece of an action's work, as JSON text, until the action ends."""
-    owner.state = state = owner.state or {}
-    position = state.get("parts", 0)
-    run.put_chunk(Chunk(_parts_key(owner), position, text, bool(owner.hidden)))
-    state["parts"] = position + 1
+def add_page(run: Run, owner: Record, paging: PagingState, text: str) -> None:
+    """Keep the items of one page, as JSON text, until the action ends."""
+    run.put_chunk(Chunk(_pages_key(owner), paging.pages, text, bool(owner.hidden)))
+    paging.pages += 1
 
 
-def first_part(run: Run, owner: Record) -> Json:
-    key = _parts_key(owner)
-    if key not in run.memo:
-        (run.memo[key],) = run.chunks(key, 0, 0)
-    return run.memo[key]
+def pages(run: Run, owner: Record, paging: PagingState) -> list[Json]:
+    return run.chunks(_pages_key(owner), 0, paging.pages - 1) if paging.pages else []
 
 
-def parts(run: Run, owner: Record, first: int = 0) -> list[Json]:
-    count = (owner.state or {}).get("parts", 0)
-    return run.chunks(_parts_key(owner), first, count - 1) if count else []
+def drop_pages(run: Run, owner: Record) -> None:
+    if owner.state and owner.state.paging:
+        if owner.state.paging.pages:
+            run.drop_chunks(_pages_key(owner))
+        owner.state.paging = None
 
 
-def drop_parts(run: Run, owner: Record) -> None:
-    if owner.state and owner.state.pop("parts", 0):
-        run.drop_chunks(_parts_key(owner))
-        run.memo.pop(_parts_key(owner), None)
-
-
-def _parts_key(owner: Record) -> str:
+def _pages_key(owner: Record) -> str:
     return f"parts/{owner.path}/{owner.name}"

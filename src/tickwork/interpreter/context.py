@@ -84,7 +84,7 @@ class RunContext(WorkflowContext):
     def variable(self, name: str) -> Json:
         value, secret = chunks.read_variable(self.run, name)
         self.tainted |= secret
-        self.chars_read += chunks.variable_head(self.run, name)["chars"]
+        self.chars_read += chunks.variable_head(self.run, name).chars
         return value
 
     def item(self, loop: str | None) -> Json:
@@ -116,7 +116,7 @@ class RunContext(WorkflowContext):
         if container.type not in LOOPS:
             return records
         # Observed: an Until gives its last iteration, and a Foreach all of them.
-        count = self._read(name, lambda loop: (loop.state or {}).get("next", 0))
+        count = self._read(name, lambda loop: loop.iterations_begun)
         return [
             record | {"repetitionCount": count}
             if isinstance(record, dict)
@@ -176,7 +176,7 @@ class RunContext(WorkflowContext):
         base = outer_path(self.path, shared)
         many = any(loop.type == "foreach" for loop in action.loops[shared:])
         # What may not fit in memory is read a record at a time, until it is over the limit.
-        bulky = run.state.get("piled", {}).get(action.name, 0) > limits.VALUE_CHARS
+        bulky = run.state.loop_output_chars.get(action.name, 0) > limits.VALUE_CHARS
         records = run.repetitions(action.name, base) if many and not bulky else None
         before = self.chars_read
 
@@ -188,7 +188,7 @@ class RunContext(WorkflowContext):
                 return seen
             loop = action.loops[depth]
             owner = run.frame(path).get(loop.name)
-            begun = owner.state.get("next", 0) if owner and owner.state else 0
+            begun = owner.iterations_begun if owner else 0
             if loop.type == "foreach":
                 return [gather(depth + 1, repetition(path, index)) for index in range(begun)]
             return (

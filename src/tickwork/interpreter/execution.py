@@ -23,10 +23,9 @@ from tickwork.interpreter.model import (
 )
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
+from tickwork.interpreter.state import CLOSE, RESUME, START, ActionState, CallState, Step
 from tickwork.jsontext import Json, JsonObject, loads
 
-START, RESUME, CLOSE = "start", "resume", "close"
-"""The steps on a run's agenda: begin an action; go on with it; tell it that a block inside it has ended."""
 _TALLIED_CHARS = 1000
 """Smaller payloads do not add up to the limit on a value, even in the longest loop."""
 
@@ -36,20 +35,29 @@ class ActionError(TickworkError):
 
 
 class Execution(RunContext):
-    __slots__ = ("record", "step")
+    __slots__ = ("record", "step", "verdict")
 
     def __init__(self, run: Run, at: Instant, action: Action, record: Record) -> None:
         super().__init__(run, at, action.name, record.path, action.loops)
         self.step = action
         self.record = record
+        self.verdict: tuple[str, JsonObject | None] | None = None
+        """The status and error that a Terminate gives the run."""
         self.tainted = bool(record.hidden & HIDDEN_INPUTS)
         run.changes.records[record] = None
 
     @property
-    def state(self) -> JsonObject:
+    def state(self) -> ActionState:
         if self.record.state is None:
-            self.record.state = {}
+            self.record.state = ActionState()
         return self.record.state
+
+    @property
+    def call_state(self) -> CallState:
+        state = self.state
+        if state.call is None:
+            state.call = CallState()
+        return state.call
 
     @property
     def effort(self) -> int:
@@ -80,8 +88,8 @@ class Execution(RunContext):
     def _kept(self, value: Json) -> str:
         text = payload(value)
         if self.loops and len(text) > _TALLIED_CHARS:
-            piled = self.run.state.setdefault("piled", {})
-            piled[self.name] = piled.get(self.name, 0) + len(text)
+            totals = self.run.state.loop_output_chars
+            totals[self.name] = totals.get(self.name, 0) + len(text)
         return text
 
     def hides_outputs(self, text: str, secret: bool) -> bool:
@@ -109,13 +117,14 @@ class Execution(RunContext):
         if error is not None:
             record.error = self.presentable(error)
         if record.state:
-            chunks.drop_parts(self.run, record)
+            chunks.drop_pages(self.run, record)
             self.stand_by()
 
     def stand_by(self) -> None:
         """It has no call under way any more, so the run may count as asleep."""
-        if self.state.pop("calling", False):
-            self.run.state["calls"] -= 1
+        if (call := self.state.call) and call.active:
+            call.active = False
+            self.run.state.active_calls -= 1
 
     def callback_url(self) -> str:
         run, sign = self.run, self.run.host.callback_url
@@ -131,48 +140,49 @@ class Execution(RunContext):
 
     def sleep_until(self, due: Instant) -> None:
         if not self.tainted:
-            self.state["until"] = due
+            self.state.waiting_until = due
         self.run.wake(Wake(self.run.id, self.path, self.name, Cause.TIMER, due))
 
     def resume_soon(self) -> None:
-        """Go on in a later step, so that a long job takes turns with others."""
-        self.run.state.setdefault("agenda", []).append((RESUME, self.name, self.path))
+        """Go on in a later step, so that a long job does not hold up other runs."""
+        self.run.state.agenda.append(Step(RESUME, self.name, self.path))
 
     def give_way(self) -> None:
         """Go on once the run's other branches have done all that they can."""
-        self.run.state["agenda"].insert(0, (RESUME, self.name, self.path))
+        self.run.state.agenda.insert(0, Step(RESUME, self.name, self.path))
 
-    def take_turns(self) -> None:
+    def give_way_with_loops(self) -> None:
         """Give way, and keep the loops around it from beginning an iteration in the meantime."""
-        waiting = [(RESUME, loop.name, outer_path(self.path, depth)) for depth, loop in enumerate(self.loops)]
-        agenda, own = self.run.state["agenda"], (RESUME, self.name, self.path)
-        steps = [tuple(step) for step in agenda]
-        others = [step for step in steps if step != own and step not in waiting]
-        agenda[:] = [*(step for step in waiting if step in steps), own, *others]
+        waiting = [
+            Step(RESUME, loop.name, outer_path(self.path, depth)) for depth, loop in enumerate(self.loops)
+        ]
+        agenda, own = self.run.state.agenda, Step(RESUME, self.name, self.path)
+        others = [step for step in agenda if step != own and step not in waiting]
+        agenda[:] = [*(step for step in waiting if step in agenda), own, *others]
 
     def enter(self, block: Block, path: str) -> None:
-        agenda = self.run.state.setdefault("agenda", [])
+        agenda = self.run.state.agenda
         if not block.actions:
-            agenda.append((CLOSE, self.name, path))
-        agenda.extend((START, action.name, path) for action in reversed(block.roots))
+            agenda.append(Step(CLOSE, self.name, path))
+        agenda.extend(Step(START, action.name, path) for action in reversed(block.roots))
 
     def new_call(self, inputs: JsonObject, secret: bool) -> Call:
         run = self.run
-        if "variables" in run.state:  # An array variable grows in place, and the call outlives this step.
+        if run.state.variables:  # An array variable grows in place, and the call outlives this step.
             inputs = loads(payload(inputs))
         tracking_id = run.tracking_id(self.name, self.path)
         key = (run.version, run.id, self.path, self.name)
         return Call(*key, self.step.type, 0, inputs, tracking_id, run.client_tracking_id, secret)
 
     def send(self, call: Call, due: Instant) -> None:
-        state, run = self.state, self.run
-        state["turn"] = turn = state.get("turn", 0) + 1
+        state, run = self.call_state, self.run
+        state.attempt += 1
         if due > self.at:
-            state["until"] = due
-        if self.record.end is None and not state.get("calling"):
-            state["calling"] = True
-            run.state["calls"] = run.state.get("calls", 0) + 1
-        run.wake(Wake(run.id, self.path, self.name, Cause.CALL, due, call._replace(turn=turn)))
+            self.state.waiting_until = due
+        if self.record.end is None and not state.active:
+            state.active = True
+            run.state.active_calls += 1
+        run.wake(Wake(run.id, self.path, self.name, Cause.CALL, due, call._replace(attempt=state.attempt)))
 
 
 def callback_route(run_id: str, path: str, name: str) -> str:
@@ -199,5 +209,3 @@ class Behaviour(NamedTuple):
     """After a timeout or a cancellation has ended it."""
     answered_late: Callable[[Execution, Call, Answer], None] | None = None
     """After a `send` that followed its end."""
-    weight: int = 1
-    """What one `resume` takes from the run's budget of steps."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tickwork.definition.workflow import Workflow
 from tickwork.instants import Duration, Instant
+from tickwork.interpreter.state import ActionState, LoopState, Retry
 from tickwork.jsontext import Json, JsonObject
 
 
@@ -83,8 +84,7 @@ class Record:
     iteration: bool = False
     hidden: int = 0
     error: JsonObject | None = None
-    state: JsonObject | None = None
-    """The action's own progress: a deadline, retries, a loop's counters. Never a secret."""
+    state: ActionState | None = None
     inputs: str | None = None
     outputs: str | None = None
     """JSON text, so that a value is the same before and after a restart and can never be aliased."""
@@ -92,6 +92,44 @@ class Record:
     whole: bool = True
     """False while inputs and outputs are still only in the store."""
     parsed: tuple[Json] | None = None
+
+    @property
+    def loop(self) -> LoopState | None:
+        """None unless it is a loop that has begun an iteration."""
+        return self.state.loop if self.state else None
+
+    @property
+    def iterations_begun(self) -> int:
+        return loop.begun if (loop := self.loop) else 0
+
+    @property
+    def attempt(self) -> int:
+        """The number of its latest call; 0 if it has made none."""
+        return self.state.call.attempt if self.state and self.state.call else 0
+
+    @property
+    def retries(self) -> tuple[Retry, ...]:
+        return self.state.call.retries if self.state and self.state.call else ()
+
+    def copy(self) -> "Record":
+        """One that later changes to this record, or to its state, leave alone."""
+        return Record(
+            self.path,
+            self.name,
+            self.status,
+            self.start,
+            self.end,
+            self.code,
+            self.iteration,
+            self.hidden,
+            self.error,
+            self.state and self.state.copy(),
+            self.inputs,
+            self.outputs,
+            self.stored,
+            self.whole,
+            self.parsed,
+        )
 
 
 class Call(NamedTuple):
@@ -104,7 +142,7 @@ class Call(NamedTuple):
     """The action's or trigger's."""
     kind: str
     """Its lower-case type, which picks the connector."""
-    turn: int
+    attempt: int
     """Counts the action's calls, so that the answer to an earlier one changes nothing."""
     inputs: JsonObject
     tracking_id: str
@@ -114,6 +152,10 @@ class Call(NamedTuple):
     """A `Location` or `nextLink` to GET in place of the request itself. It may be relative."""
     cursor: Json = None
     """Of a poll, which has no run: what the last answer to be committed said to remember."""
+
+    @property
+    def turn(self) -> int:  # TEMPORARY
+        return self.attempt
 
 
 class Answer(NamedTuple):
@@ -158,7 +200,7 @@ class Wake(NamedTuple):
     due: Instant
     call: Call | None = None
     answer: Answer | None = None
-    turn: int = 0
+    attempt: int = 0
 
 
 class Chunk(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Cause, Chunk, Host, Phase, Record, Status, Version, Wake
+from tickwork.interpreter.state import RunState
 from tickwork.jsontext import Json, JsonObject, loads
 
 
@@ -51,12 +52,7 @@ class Run:
     end: Instant | None = None
     error: JsonObject | None = None
     outputs: str | None = None
-    state: dict[str, Any] = field(default_factory=dict)
-    """`agenda`: steps still to take, last first. `calls`: actions at work outside. `variables`: their
-    sizes. `piled`: how much each action in a loop has kept.
-    `caller`: the action that waits for the Response. `patience`: until when an HTTP client does. `response`: the
-    action that gave it. `expires`: it has a duration limit. `verdict`: what a Terminate has just decided.
-    `unattended`: nobody waits for its Response."""
+    state: RunState = field(default_factory=RunState)
     revision: int = 0
     """How often it has been stored."""
 

@@ -3,18 +3,24 @@
 from collections.abc import Callable, Collection, Iterable
 from hashlib import sha256
 
+import msgspec
 from sqlalchemy import Connection, func, select
 
 from tickwork import limits
 from tickwork.instants import Instant
 from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS, Phase, Record, Status, Version
 from tickwork.interpreter.run import Run
-from tickwork.jsontext import Json, JsonObject, dumps, loads
+from tickwork.interpreter.state import ActionState, Caller, RunState
+from tickwork.jsontext import Json, JsonObject, dumps, loads, member
 from tickwork.store import wakes
+from tickwork.store.codec import Codec
 from tickwork.store.database import StaleError
 from tickwork.store.statements import Row, Statement, among, arg, args, insert_row
 from tickwork.store.tables import actions, chunks, runs
 from tickwork.store.vault import Vault
+
+_RUN_STATE, _ACTION_STATE = Codec(RunState), Codec(ActionState)
+_NO_RUN_STATE, _NO_ACTION_STATE = RunState(), ActionState()
 
 _r, _a, _c = runs.c, actions.c, chunks.c
 RECORD_HEAD = [_a[name] for name in actions.c.keys()[1:11]]
@@ -105,7 +111,9 @@ def record_of(row: Row) -> Record:
     """From the columns of `RECORD_HEAD`."""
     path, name, status, start, end, code, iteration, hidden, error, state = row[:10]
     head = (path, name, status, start, end, code, bool(iteration), hidden)
-    return Record(*head, parsed(error), parsed(state), stored=True, whole=False)
+    return Record(
+        *head, parsed(error), _ACTION_STATE.read(state) if state else None, stored=True, whole=False
+    )
 
 
 class StoredRows:
@@ -166,7 +174,7 @@ def _run_of(row: Row, version: Version) -> Run:
     return Run(
         *(run_id, version, trigger_id, trigger_name, reason, scheduled, start, seed),
         *(tracking_id or run_id, status, None if phase is None else Phase(phase), begun, end),
-        *(parsed(error), outputs, parsed(state) or {}, revision),
+        *(parsed(error), outputs, _RUN_STATE.read(state) if state else RunState(), revision),
     )
 
 
@@ -195,12 +203,20 @@ def oldest_in_phase(connection: Connection, trigger_id: int, phase: Phase, most:
 
 def abort(
     connection: Connection, run_id: str, now: Instant, error: JsonObject
-) -> tuple[int, JsonObject] | None:
+) -> tuple[int, RunState] | None:
     """End a run without reading it. Gives its trigger's id and its state, unless it had already ended."""
     wakes.delete_all(connection, run_id)
     _DROP_ALL_CHUNKS.run(connection, run_id)
     row = _ABORT.first(connection, run_id, now, dumps(error))
-    return None if row is None else (row[0], parsed(row[1]) or {})
+    return None if row is None else (row[0], RunState(caller=_caller_in(row[1])))
+
+
+def _caller_in(state: str | None) -> Caller | None:
+    """The state may be the very thing that could not be read, so the rest of it is passed over."""
+    try:
+        return msgspec.convert(member(parsed(state), "caller"), Caller)
+    except ValueError:
+        return None
 
 
 def save(connection: Connection, vault: Vault, changed: Iterable[Run]) -> None:
@@ -249,7 +265,8 @@ class _Batch:
 
     def _add_head(self, run: Run) -> None:
         phase = None if run.phase is None else int(run.phase)
-        error, state = run.error and dumps(run.error), dumps(run.state) if run.state else None
+        error = run.error and dumps(run.error)
+        state = None if run.state == _NO_RUN_STATE else _RUN_STATE.write(run.state)
         progress = (run.status, phase, run.begun, run.end, run.revision + 1, error, state, run.outputs)
         if run.revision:
             self.old_runs.append((run.id, *progress))
@@ -266,7 +283,8 @@ class _Batch:
                 inputs = self.vault.seal(inputs, row)
             if outputs and r.hidden & HIDDEN_OUTPUTS:
                 outputs = self.vault.seal(outputs, row)
-        error, state = r.error and dumps(r.error), dumps(r.state) if r.state else None
+        error = r.error and dumps(r.error)
+        state = None if r.state is None or r.state == _NO_ACTION_STATE else _ACTION_STATE.write(r.state)
         (self.old_records if r.stored else self.new_records).append(
             (
                 run_id,

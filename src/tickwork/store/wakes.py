@@ -37,7 +37,11 @@ class Waiting(NamedTuple):
     key: Key
     due: Instant
     workflow_id: int
-    turn: int
+    attempt: int
+
+    @property
+    def turn(self) -> int:  # TEMPORARY
+        return self.attempt
 
 
 _w = wakes.c
@@ -77,11 +81,11 @@ _BRING_FORWARD = Statement(
 
 
 def encode(vault: Vault, wake: Wake, workflow_id: int) -> Row:
-    payload, turn, secret = None, wake.turn, False
+    payload, turn, secret = None, wake.attempt, False
     if (call := wake.call) is not None:
         fields = [call.version.id, call.kind, call.inputs, call.tracking_id, call.client_tracking_id]
         payload = to_stored([*fields, call.secret, call.follow, call.cursor])
-        turn, secret = call.turn, call.secret
+        turn, secret = call.attempt, call.secret
     elif (answer := wake.answer) is not None:
         payload, secret = to_stored(answer), True  # Only the run that takes it can tell whether it is.
     if payload and secret:
@@ -114,10 +118,13 @@ def take_due(connection: Connection, queue: int, now: Instant, most: int) -> lis
     return [Waiting(Key._make(row[:4]), *row[4:]) for row in _DUE.all(connection, queue, now, most)]
 
 
-def turn_of(connection: Connection, key: Key) -> int | None:
+def attempt_of(connection: Connection, key: Key) -> int | None:
     """None if there is no such row."""
     turn: int | None = _TURN.value(connection, *key)
     return turn
+
+
+turn_of = attempt_of  # TEMPORARY
 
 
 def next_due(connection: Connection, queue: int) -> Instant | None:
@@ -170,9 +177,9 @@ def read_event(
     key, call, answer = waiting.key, None, None
     if key.cause == Cause.ANSWER:
         answer = Answer(*loads(vault.open(_PAYLOAD.value(connection, *key), "/".join(key))))
-    if waiting.turn and turn_of(connection, asking := key._replace(cause=Cause.CALL.value)):
-        call = read_call(connection, vault, asking, waiting.turn, version_of)
-    return Wake(key.run, key.path, key.name, Cause(key.cause), waiting.due, call, answer, waiting.turn)
+    if waiting.attempt and attempt_of(connection, asking := key._replace(cause=Cause.CALL.value)):
+        call = read_call(connection, vault, asking, waiting.attempt, version_of)
+    return Wake(key.run, key.path, key.name, Cause(key.cause), waiting.due, call, answer, waiting.attempt)
 
 
 def read_call(

@@ -1,24 +1,16 @@
-"""Query, Select and Table: an expression for each item of an array.
-
-A long array is worked through a slice to a step, so that it takes turns with other runs. Meanwhile its inputs
-and results wait as chunks, since a record is written whole at every step that it lasts.
-"""
+"""Query, Select and Table: an expression for each item of an array."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from tickwork import limits
-from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
 from tickwork.expressions.values import a_type, to_text
-from tickwork.interpreter import chunks, sizes
+from tickwork.interpreter import sizes
 from tickwork.interpreter.actions import tables
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
-from tickwork.interpreter.model import HIDDEN_INPUTS
-from tickwork.jsontext import Json, JsonObject, dig, loads, member
-
-SLICE = 200
+from tickwork.jsontext import Json, JsonObject, dig, member
 
 
 class PerItem(NamedTuple):
@@ -37,60 +29,21 @@ def _start(kind: PerItem, work: Execution) -> None:
     items = member(inputs, "from")
     if not isinstance(items, list):
         raise ActionError(f"'from' must be an array, not {a_type(type(items))}.")
-    count, text = _slice(kind, work, items, 0)
-    if count == len(items):
-        _finish(kind, work, inputs, loads(text))
-        return
-    written, work.record.inputs = work.record.inputs, None
-    assert written is not None
-    chunks.add_part(work.run, work.record, written)
-    _keep_slice(work, count, text)
-    work.resume_soon()
-
-
-def _resume(kind: PerItem, work: Execution) -> None:
-    run, record = work.run, work.record
-    inputs = chunks.first_part(run, record)
-    items, work.salt = member(inputs, "from"), work.state["done"]
-    try:
-        _keep_slice(work, *_slice(kind, work, items, work.state["done"], work.state["chars"]))
-    except TickworkError:
-        work.keep_inputs(inputs)
-        raise
-    if work.state["done"] < len(items):
-        work.resume_soon()
-        return
-    work.keep_inputs(inputs)
-    results = [result for part in chunks.parts(run, record, 1) for result in part]
-    _finish(kind, work, inputs, results)
-
-
-def _finish(kind: PerItem, work: Execution, inputs: JsonObject, results: list[Json]) -> None:
-    work.keep_outputs({"body": kind.body(work, inputs, results)})
+    work.keep_outputs({"body": kind.body(work, inputs, _results(kind, work, items))})
     work.succeed(kind.code)
 
 
-def _slice(kind: PerItem, work: Execution, items: list[Json], first: int, chars: int = 0) -> tuple[int, str]:
-    """How many items one step gets through, and their results as JSON text, which is measured as it grows."""
-    template, texts = work.step.template("inputs", kind.key), []
-    for item in items[first : first + SLICE]:
+def _results(kind: PerItem, work: Execution, items: list[Json]) -> list[Json]:
+    """What is kept for each item. It is measured as it grows, so that too much is refused early."""
+    template, results, chars = work.step.template("inputs", kind.key), [], 0
+    for item in items:
         work.element = (item,)
-        texts.append(sizes.payload(kind.result(template(work))))
-        chars += len(texts[-1])
+        results.append(kind.result(template(work)))
+        chars += len(sizes.payload(results[-1]))
         if chars > limits.VALUE_CHARS:
             raise ActionError(f"The result is over the limit of {limits.VALUE_CHARS:,} characters.")
-        if work.effort > sizes.STEP_BUDGET:
-            break
     work.element = None
-    return len(texts), f"[{','.join(texts)}]"
-
-
-def _keep_slice(work: Execution, count: int, text: str) -> None:
-    state = work.state
-    state.update(done=state.get("done", 0) + count, chars=state.get("chars", 0) + len(text))
-    work.tainted |= work.reveals(text)
-    work.record.hidden |= HIDDEN_INPUTS * work.tainted
-    chunks.add_part(work.run, work.record, text)
+    return results
 
 
 def _verdict(kept: Json) -> bool:
@@ -126,7 +79,7 @@ def _table(work: Execution, inputs: JsonObject, rows: list[Json]) -> Json:
 
 
 def _behaviour(title: str, kind: PerItem) -> Behaviour:
-    return Behaviour(title, partial(_start, kind), resume=partial(_resume, kind), weight=25)
+    return Behaviour(title, partial(_start, kind))
 
 
 BEHAVIOURS = (

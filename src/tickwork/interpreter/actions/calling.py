@@ -10,7 +10,8 @@ from tickwork.interpreter.actions import following
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
 from tickwork.interpreter.model import Answer, Call, Status
 from tickwork.interpreter.secret_answers import Exposure
-from tickwork.jsontext import Json, JsonObject, dig, member
+from tickwork.interpreter.state import Retry
+from tickwork.jsontext import Json, JsonObject, dig, dumps, member
 
 _DOTNET_NAMES = {
     302: "Found",
@@ -44,14 +45,14 @@ def prepare(work: Execution, *keys: str) -> Call:
         work.tainted = False
     if work.record.end is None:
         work.keep_inputs(shown)
-    if work.tainted and not work.state.get("secret_answer"):
-        work.state["secret_answer"] = exposure is Exposure.DATA
+    if work.tainted and exposure is Exposure.DATA:
+        work.call_state.secret_answer = True
     return work.new_call(inputs, work.tainted or shown is not inputs)
 
 
 def awaits_secret(work: Execution) -> bool:
-    """Whether its answer is hidden whatever it holds. Format 0001 did not record this, so hidden inputs decide."""
-    return bool(work.state.get("secret_answer", work.tainted))
+    """Whether its answer is hidden whatever it holds."""
+    return work.call_state.secret_answer
 
 
 def request_template(operation: Operation, *keys: str) -> Template:
@@ -99,17 +100,18 @@ def judged(work: Execution, call: Call, answer: Answer) -> Answer:
 
 def retried(work: Execution, call: Call, answer: Answer) -> bool:
     """Send the call again later, if the answer and the retry policy allow."""
-    state, policy = work.state, member(call.inputs, "retryPolicy")
-    began = state.pop("until", work.record.start)
+    state, policy = work.call_state, member(call.inputs, "retryPolicy")
+    began, work.state.waiting_until = work.state.waiting_until or work.record.start, None
     if not retry.is_retryable(answer, policy):
-        state.pop("failures", None)
+        state.failures = 0
         return False
-    state["failures"] = failures = state.get("failures", 0) + 1
-    wait = retry.wait_after(answer, failures, policy, work.random(), work.subject.standard, work.at)
+    state.failures += 1
+    wait = retry.wait_after(answer, state.failures, policy, work.random(), work.subject.standard, work.at)
     if wait is None:
         return False
-    entry = {"start": began, "end": work.at, "code": code_of(answer), "error": _error_of(work, answer)}
-    state["retries"] = [*state.get("retries", ()), entry][-retry.MOST_RETRIES :]
+    error = _error_of(work, answer)
+    entry = Retry(began, work.at, code_of(answer), None if error is None else dumps(error))
+    state.retries = (*state.retries, entry)[-retry.MOST_RETRIES :]
     work.send(call, work.at + wait)
     return True
 

@@ -57,12 +57,12 @@ def _branch(work: Execution, taken: str) -> None:
     for key, block in work.step.blocks.items():
         if key != taken:
             outcomes.skip_block(work.run, block, work.path, work.at, error)
-    work.state["branch"] = taken
+    work.state.branch = taken
     work.enter(work.step.blocks[taken], work.path)
 
 
 def close(work: Execution, path: str) -> None:
-    taken = work.step.blocks[(work.record.state or {}).get("branch", "actions")]
+    taken = work.step.blocks[work.state.branch or "actions"]
     work.end_container(outcomes.has_failed(taken, work.run.frame(path)))
 
 
@@ -81,7 +81,7 @@ def terminate(work: Execution) -> None:
                 secrecy.MASK,
             )
         error = fault(code[:255] or "Terminated", message or f"Action '{work.name}' ended the run.")
-    work.run.state["verdict"] = (status, error and work.presentable(error))
+    work.verdict = (status, error and work.presentable(error))
     work.succeed("NotSpecified")
 
 

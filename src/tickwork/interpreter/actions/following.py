@@ -9,6 +9,7 @@ from tickwork.interpreter import chunks, retry
 from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, Call, fault
 from tickwork.interpreter.sizes import payload
+from tickwork.interpreter.state import PagingState
 from tickwork.jsontext import member
 
 _POLL_WAIT = 20 * SECOND
@@ -22,9 +23,9 @@ def polled(work: Execution, call: Call, answer: Answer) -> bool:
     if answer.status != 202 or "disableasyncpattern" in work.step.options or work.subject.stateless:
         return False
     location = member(answer.headers, "Location")
-    if not location and not work.state.get("polling"):
+    if not location and not work.call_state.polling:
         return False
-    work.state["polling"] = True
+    work.call_state.polling = True
     asked = retry.retry_after(answer.headers, work.at)
     _follow(work, call, location or "", _POLL_WAIT if asked is None else max(asked, SECOND))
     return True
@@ -33,33 +34,34 @@ def polled(work: Execution, call: Call, answer: Answer) -> bool:
 def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
     """The answer with the items of all its pages; or None, when another page has been asked for."""
     wanted = whole_number(work.step.configuration("paginationPolicy", "minimumItemCount"))
-    items, state, record = member(answer.body, "value"), work.state, work.record
+    items, record = member(answer.body, "value"), work.record
     if not wanted or not answer.succeeded:
         return answer
     link = next(filter(None, (member(answer.body, key) for key in _LINKS)), None)
     if not isinstance(items, list):
         # A connector that gives its whole result at once has no pages, and neither has an unmocked call.
         whole = call.kind != "http" or (work.run.host.simulated and answer.body == {})
-        if whole and not link and "items" not in state:
+        if whole and not link and work.state.paging is None:
             return answer
         return _invalid_page(answer, "The response is not a page: it has no array named 'value'.")
     text = payload(items)
+    paging = work.state.paging = work.state.paging or PagingState()
     fingerprint = work.run.tracking_id(str(link), text)
-    if link and state.get("page") == fingerprint:
+    if link and paging.fingerprint == fingerprint:
         return _invalid_page(answer, "The next page is the same as the one before, with the same link.")
-    state["page"] = fingerprint
-    state["items"] = state.get("items", 0) + len(items)
-    if state["items"] >= wanted or not link or not isinstance(link, str):
-        earlier = [item for page in chunks.parts(work.run, record) for item in page]
+    paging.fingerprint = fingerprint
+    paging.items += len(items)
+    if paging.items >= wanted or not link or not isinstance(link, str):
+        earlier = [item for page in chunks.pages(work.run, record, paging) for item in page]
         body = {key: earlier + items if value is items else value for key, value in answer.body.items()}
         return answer._replace(body=body, secret=answer.secret or bool(record.hidden & HIDDEN_OUTPUTS))
-    state["chars"] = state.get("chars", 0) + len(text)
-    if state["chars"] > limits.VALUE_CHARS or state.get("parts", 0) + 1 >= limits.PAGES:
+    paging.chars += len(text)
+    if paging.chars > limits.VALUE_CHARS or paging.pages + 1 >= limits.PAGES:
         raise ActionError(
             f"The pages go on past the limit of {limits.PAGES:,} pages or {limits.VALUE_CHARS:,} characters."
         )
     record.hidden |= HIDDEN_OUTPUTS * work.hides_outputs(text, answer.secret)
-    chunks.add_part(work.run, record, text)
+    chunks.add_page(work.run, record, paging, text)
     _follow(work, call, link, 0)
     return None
 

@@ -1,7 +1,7 @@
 """Foreach and Until.
 
-A loop's state is three things however long it is: the `next` index, the indexes that are `running`, and
-whether it has `failed`. Each iteration is a frame of its own, so whatever waits in one is as durable as at the top.
+A loop's state is small however long it is: how many iterations have begun, which are running, and
+whether one has failed. Each iteration is a frame of its own, so whatever waits in one is as durable as at the top.
 """
 
 from tickwork import limits
@@ -11,10 +11,11 @@ from tickwork.interpreter import chunks, outcomes, sizes
 from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.execution import ActionError, Behaviour, Execution
 from tickwork.interpreter.model import Record, Status, fault, repetition
+from tickwork.interpreter.state import LoopState
 from tickwork.jsontext import dumps
 
 _WIDTH = 20
-_TURN = 50
+_GIVE_WAY_EVERY = 50
 """Iterations after which a Foreach lets the branches beside it go on."""
 _UNTIL_COUNT, _UNTIL_TIMEOUT = 60, HOUR
 
@@ -35,24 +36,30 @@ def foreach(work: Execution) -> None:
         outcomes.skip_block(work.run, work.step.blocks["actions"], work.path, work.at, error)
         work.end_container(failed=False)
         return
+    work.state.loop = LoopState(item_count=len(items))
     chunks.keep_items(work.run, work.record, items)
-    work.state.update(count=len(items), next=0, running=[], failed=False)
     _widen(work)
+
+
+def _state(work: Execution) -> LoopState:
+    state = work.state.loop
+    assert state is not None
+    return state
 
 
 def _widen(work: Execution) -> None:
     """Begin one more iteration. The one after it begins only once this one waits, so quick ones keep their order."""
-    state = work.state
-    room = min(_width(work) - len(state["running"]), state["count"] - state["next"])
-    if room > 1 and not state.get("widening"):
-        state["widening"] = True
+    state = _state(work)
+    room = min(_width(work) - len(state.running), state.item_count - state.begun)
+    if room > 1 and not state.widening:
+        state.widening = True
         work.resume_soon()
     if room > 0:
         _begin_iteration(work)
 
 
 def _widen_again(work: Execution) -> None:
-    del work.state["widening"]
+    _state(work).widening = False
     _widen(work)
 
 
@@ -63,17 +70,17 @@ def _width(work: Execution) -> int:
 
 
 def _close_foreach(work: Execution, path: str) -> None:
-    state = work.state
-    state["failed"] |= _end_iteration(work, path)
-    if state["next"] == state["count"]:
-        if not state["running"]:
+    state = _state(work)
+    state.failed |= _end_iteration(work, path)
+    if state.begun == state.item_count:
+        if not state.running:
             _release(work)
-            work.end_container(state["failed"])
-    elif state["next"] % _TURN:
+            work.end_container(state.failed)
+    elif state.begun % _GIVE_WAY_EVERY:
         _widen(work)
     else:
-        state["widening"] = True
-        work.take_turns()
+        state.widening = True
+        work.give_way_with_loops()
 
 
 def _release(work: Execution) -> None:
@@ -85,22 +92,22 @@ def until(work: Execution) -> None:
     most = _UNTIL_COUNT if count is None else whole_number(count)
     if most is None or not 1 <= most <= limits.ARRAY_ITEMS:
         raise ActionError(f"limit.count must be a whole number from 1 to {limits.ARRAY_ITEMS:,}.")
-    expires = work.at + (_UNTIL_TIMEOUT if timeout is None else parse_duration(str(timeout)))
-    work.state.update(most=most, expires=expires, next=0, running=[])
+    deadline = work.at + (_UNTIL_TIMEOUT if timeout is None else parse_duration(str(timeout)))
+    work.state.loop = LoopState(max_iterations=most, deadline=deadline)
     _begin_iteration(work)
 
 
 def _close_until(work: Execution, path: str) -> None:
     """Documented: the body runs first, limits never interrupt it, and the last iteration decides the status."""
-    state, options = work.state, work.step.options
+    state, options = _state(work), work.step.options
     failed = _end_iteration(work, path)
     if (failed and "failwheniterationfailed" in options) or _is_done(work, path):
         work.end_container(failed)
-    elif state["next"] < state["most"] and work.at < state["expires"]:
+    elif state.begun < state.max_iterations and work.at < (state.deadline or 0):
         work.give_way()
     elif "failwhenlimitsreached" in options:
         limit, status = (
-            ("Count", Status.FAILED) if state["next"] >= state["most"] else ("Time", Status.TIMED_OUT)
+            ("Count", Status.FAILED) if state.begun >= state.max_iterations else ("Time", Status.TIMED_OUT)
         )
         code = f"{limit}LimitReached"
         work.end(status, code, fault(code, f"The loop reached its {limit.lower()} limit."))
@@ -119,10 +126,10 @@ def _is_done(work: Execution, path: str) -> bool:
 
 
 def _begin_iteration(work: Execution) -> None:
-    state = work.state
-    index = state["next"]
-    state["next"] += 1
-    state["running"].append(index)
+    state = _state(work)
+    index = state.begun
+    state.begun += 1
+    state.running += (index,)
     path = repetition(work.path, index)
     work.run.add(Record(path, work.name, Status.RUNNING, work.at, iteration=True))
     work.enter(work.step.blocks["actions"], path)
@@ -133,7 +140,8 @@ def _end_iteration(work: Execution, path: str) -> bool:
     frame = work.run.frame(path)
     failed = outcomes.has_failed(work.step.blocks["actions"], frame)
     Execution(work.run, work.at, work.step, frame[work.name]).end_container(failed)
-    work.state["running"].remove(int(path[-6:]))
+    state, ended = _state(work), int(path[-6:])
+    state.running = tuple([index for index in state.running if index != ended])
     return failed
 
 

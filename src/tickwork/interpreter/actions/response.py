@@ -12,15 +12,15 @@ _STATUS_BY_NAME = {name.lower(): status for status, name in STATUS_NAMES.items()
 
 def respond(work: Execution) -> None:
     inputs, state = work.inputs(), work.run.state
-    if "unattended" in state and "asynchronous" not in work.step.options:
+    if state.unattended and "asynchronous" not in work.step.options:
         code = "ActionResponseSkipped"
         work.end(Status.SKIPPED, code, fault(code, "No caller is waiting for a response."))
         return
-    if "response" in state:
+    if state.responded_by is not None:
         raise ActionError(
-            f"'{state['response']}' has already answered the caller.", "ActionResponseAlreadyDefined"
+            f"'{state.responded_by}' has already answered the caller.", "ActionResponseAlreadyDefined"
         )
-    if work.at > state.get("patience", work.at):
+    if state.response_deadline is not None and work.at > state.response_deadline:
         raise ActionError("The caller had stopped waiting.", "ActionResponseTimedOut")
     outputs: JsonObject = {"statusCode": _status(member(inputs, "statusCode"))}
     if headers := written_headers(member(inputs, "headers")):
@@ -28,7 +28,7 @@ def respond(work: Execution) -> None:
     if (body := member(inputs, "body")) is not None:
         outputs["body"] = body
     work.give(outputs)
-    state["response"] = work.name
+    state.responded_by = work.name
 
 
 def _status(written: Json) -> int:

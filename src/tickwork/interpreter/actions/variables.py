@@ -58,7 +58,7 @@ def _updating(update: Callable[[Execution, str, str, Json], None]) -> Callable[[
     def start(work: Execution) -> None:
         inputs = work.inputs()
         name = to_text(member(inputs, "name"))
-        update(work, name, chunks.variable_head(work.run, name)["type"], member(inputs, "value"))
+        update(work, name, chunks.variable_head(work.run, name).type, member(inputs, "value"))
         work.succeed("NotSpecified")
 
     return start

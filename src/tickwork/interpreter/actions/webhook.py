@@ -10,11 +10,13 @@ from tickwork.interpreter import secrecy
 from tickwork.interpreter.actions import calling
 from tickwork.interpreter.execution import Behaviour, Execution
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, Call, Record, fault
+from tickwork.interpreter.state import WebhookState
 from tickwork.jsontext import JsonObject, dig, dumps, member
 
 
 def awaits_callback(record: Record) -> bool:
-    return record.end is None and not (record.state or {}).get("called")
+    webhook = record.state.webhook if record.state else None
+    return record.end is None and not (webhook and webhook.called_back)
 
 
 def addressed(request: JsonObject) -> JsonObject:
@@ -53,8 +55,8 @@ def answered(work: Execution, call: Call | None, answer: Answer) -> None:
 
 def _called_back(work: Execution, callback: Answer) -> None:
     """Its `body` is all that the action is to give."""
-    if work.state.get("calling"):
-        work.state["called"] = True
+    if work.call_state.active:
+        work.state.webhook = WebhookState(called_back=True)
         _keep(work, callback.body, callback.secret)
     else:
         _complete(work, callback.body, callback.secret)
@@ -74,17 +76,18 @@ def _keep(work: Execution, outputs: JsonObject, secret: bool) -> None:
 def _unsubscribe(work: Execution) -> None:
     if not dig(work.step.raw, "inputs", "unsubscribe") or work.run.host.simulated:
         return
-    work.state.pop("failures", None)
+    work.call_state.failures = 0
     try:
         work.send(_prepare(work, "unsubscribe"), work.at)
-        work.state["leaving"] = True
+        work.state.webhook = WebhookState(unsubscribing=True)
     except TickworkError as error:
         _note_failure(work, secrecy.discreet(error, work.tainted))
 
 
 def unsubscribed(work: Execution, call: Call, answer: Answer) -> None:
-    """Until it is `leaving`, this could only be the answer to a subscription that nobody waits for."""
-    if work.state.get("leaving") and not calling.retried(work, call, answer) and not answer.succeeded:
+    """Until it is unsubscribing, this could only be the answer to a subscription that nobody waits for."""
+    webhook = work.state.webhook
+    if webhook and webhook.unsubscribing and not calling.retried(work, call, answer) and not answer.succeeded:
         _note_failure(work, f"It ended with {calling.code_of(answer)}.")
 
 

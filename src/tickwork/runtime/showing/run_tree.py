@@ -32,7 +32,13 @@ class Line(NamedTuple):
 
     @property
     def repetitions(self) -> int:
-        return _repetitions(self.record)
+        return self.record.iterations_begun if self.record else 0
+
+    @property
+    def expected_repetitions(self) -> int:
+        """A Foreach knows how many there will be. Of an Until, those so far."""
+        loop = self.record.loop if self.record else None
+        return (loop.item_count or loop.begun) if loop else 0
 
 
 class Excerpt(NamedTuple):
@@ -61,7 +67,7 @@ def lines(tx: Transaction, run: RunRow, focus: Action | None, at: str) -> list[L
         records = records_at(path)
         for action in _in_order(block):
             record, shown = records.get(action.name), None
-            if action.type in LOOPS and record and (count := _repetitions(record)):
+            if action.type in LOOPS and record and (count := record.iterations_begun):
                 shown = asked[action] if action in asked else failed_after(tx, run, record, -1)
                 shown = count - 1 if shown is None else min(shown, count - 1)
             yield Line(action, depth, branch, path, record, shown)
@@ -85,17 +91,12 @@ def _in_order(block: Block) -> Iterator[Action]:
                 ready.append(successor)
 
 
-def _repetitions(loop: Record | None) -> int:
-    """How many have begun."""
-    return int((loop.state or {}).get("next", 0)) if loop else 0
-
-
 def failed_after(tx: Transaction, run: RunRow, loop: Record, index: int) -> int | None:
     """The loop's next repetition that failed. Only a loop that has one is searched."""
-    if not (loop.status in Status.FAULTS or (loop.state or {}).get("failed")):
+    if not (loop.status in Status.FAULTS or (loop.loop and loop.loop.failed)):
         return None
     after = loop.path if index < 0 else repetition(loop.path, index)
-    last = repetition(loop.path, _repetitions(loop))
+    last = repetition(loop.path, loop.iterations_begun)
     path = frames.failed_iteration(tx.connection, run.id, loop.name, after, last)
     return None if path is None else int(path.rpartition("-")[2])
 

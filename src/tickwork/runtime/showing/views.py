@@ -7,6 +7,7 @@ from typing import TypeVar
 from tickwork.instants import Instant, iso
 from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS, Record
 from tickwork.interpreter.secrecy import MASK
+from tickwork.interpreter.state import ActionState
 from tickwork.jsontext import Json, JsonObject, loads, present
 from tickwork.runtime.showing import recency
 from tickwork.runtime.transaction import Transaction
@@ -91,19 +92,17 @@ def _head(row: RunRow) -> JsonObject:
 
 
 def action(record: Record) -> JsonObject:
-    state = record.state or {}
-    tracked = state.get("tracked", {})
+    state = record.state or ActionState()
+    tracked = parsed(state.tracked) or {}
     retries = [
-        present(
-            {"startTime": iso(r["start"]), "endTime": iso(r["end"]), "code": r["code"], "error": r["error"]}
-        )
-        for r in state.get("retries", ())
+        present({"startTime": iso(r.start), "endTime": iso(r.end), "code": r.code, "error": parsed(r.error)})
+        for r in record.retries
     ]
     head = {"status": record.status, "startTime": iso(record.start), "endTime": iso_or_none(record.end)}
     rest = {
         "code": record.code,
         "error": record.error,
-        "waitingUntil": iso_or_none(state.get("until")) if record.end is None else None,
+        "waitingUntil": iso_or_none(state.waiting_until) if record.end is None else None,
         "retryHistory": retries or None,
         "trackedProperties": tracked.get("value", tracked or None),
     }
