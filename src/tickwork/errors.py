@@ -43,6 +43,12 @@ class ForbiddenError(TickworkError):
     code = "AuthorizationFailed"
 
 
+class LimitError(TickworkError):
+    """A worker process was stopped at a limit, or died. The message names the cause, and quotes no data."""
+
+    code = "WorkLimitExceeded"
+
+
 class StoreError(TickworkError):
     """The database cannot be opened, read or written."""
 

@@ -2,9 +2,13 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self, TypeAlias
+
+from tickwork.allowance import refuse_large
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
@@ -46,6 +50,22 @@ class DecodedText(str):
         return decoded
 
 
+@dataclass(frozen=True, slots=True)
+class Large:
+    """Stands for a part of a value that is stored apart (see `large`). It can be passed on, but not looked into."""
+
+    digest: str
+    chars: int
+    """The length of the part's JSON text."""
+
+    def __str__(self) -> str:
+        """As stored text spells it. JSON escapes control characters, so no user's text can pose as one."""
+        return f"{LARGE_START}{self.digest}:{self.chars}{LARGE_END}"
+
+
+LARGE_START, LARGE_END = "\x01", "\x02"
+LARGE = re.compile(rf"{LARGE_START}([\w-]+):(\d+){LARGE_END}")
+
 _BASE_TYPES: dict[type, type] = {Numeral: float, DecodedText: str}
 _ALWAYS_BARE = frozenset({str, int, bool, type(None)})
 _SEQUENCES = (list, tuple)
@@ -74,7 +94,7 @@ def dumps(value: Json) -> str:
 
 
 def to_stored(value: Json) -> str:
-    """As `dumps`, and `loads` brings back the charsets of its texts too."""
+    """As `dumps`, and `loads` brings back the charsets of its texts and its `Large` parts too."""
     return _encode(value) if _is_bare(value) else _written(value, for_store=True)
 
 
@@ -85,7 +105,35 @@ def without_charsets(stored: str) -> str:
 
 def loads(text: str) -> Json:
     """Reads what this module wrote."""
-    return (_decode_stored if _DECODED in text else _decode)(text)
+    if LARGE_START not in text:
+        return (_decode_stored if _DECODED in text else _decode)(text)
+    parts = iter(large_in(text))
+    # This module never writes NaN, so the decoder's hook for it is free.
+    decoder = json.JSONDecoder(
+        parse_float=read_number, object_hook=_restored, parse_constant=lambda _: next(parts)
+    )
+    return decoder.decode(LARGE.sub("NaN", text))
+
+
+def large_in(stored: str) -> list[Large]:
+    return (
+        [Large(digest, int(chars)) for digest, chars in LARGE.findall(stored)]
+        if LARGE_START in stored
+        else []
+    )
+
+
+def whole_chars(stored: str) -> int:
+    """The length that the text has with its `Large` parts filled in."""
+    if LARGE_START not in stored:
+        return len(stored)
+    return len(stored) + sum(part.chars - len(str(part)) for part in large_in(stored))
+
+
+def holds_large(value: Json) -> bool:
+    if isinstance(value, dict):
+        return any(map(holds_large, value.values()))
+    return any(map(holds_large, value)) if isinstance(value, _SEQUENCES) else type(value) is Large
 
 
 def bare(value: Json) -> Json:
@@ -130,6 +178,8 @@ def _written(value: Json, for_store: bool) -> str:
             return f"[{','.join([_written(item, for_store) for item in value])}]"
         case Numeral():
             return value.digits
+        case Large():
+            return str(value) if for_store else refuse_large()
         case DecodedText() if for_store:
             return _encode({_DECODED: [value, value.charset, value.bom, value.quoted]})
         case float() | Decimal() if not math.isfinite(value):
@@ -153,7 +203,7 @@ _decode_stored = json.JSONDecoder(parse_float=read_number, object_hook=_restored
 def member(value: Json, key: str, default: Json = None) -> Json:
     """The member of that name: an exact match first, then one in any letter case."""
     if not isinstance(value, dict):
-        return default
+        return refuse_large() if type(value) is Large else default
     if key in value:
         return value[key]
     key = key.lower()

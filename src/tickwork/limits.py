@@ -30,7 +30,11 @@ EXPRESSION_BYTES = 512 * MEBIBYTE
 XML_DEPTH = 100
 """Nesting of the elements in an XML document."""
 XPATH_SECONDS = 10
-"""Processor time for the predicates of one XPath, in seconds."""
+"""Processor time for one XPath, in seconds."""
+WORKER_SECONDS = 120
+"""Processor time for one step in a worker process, in seconds, unless `worker_timeout` is set."""
+WORKER_BYTES = 2048 * MEBIBYTE
+"""The memory of one worker process, in bytes, unless `worker_memory` is set."""
 PARSED_URI_CHARS = 65_519
 """A URI given to `uriHost` and its kin, in characters (.NET's limit)."""
 VALUE_CHARS = 100 * MEBIBYTE

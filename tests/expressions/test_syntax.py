@@ -3,12 +3,12 @@ import pytest
 from tests.expressions.support import evaluate
 from tickwork import limits
 from tickwork.expressions import ExpressionError
-from tickwork.expressions.syntax import Call, Index, Literal, parse
+from tickwork.expressions.syntax import FunctionCall, Index, Literal, parse
 
 
 def test_tree_keeps_names_as_written_and_marks_optional_steps():
     assert parse(" Body ( 'it''s' )\r\n?. $content [ 0 ] ") == Index(
-        Index(Call("Body", (Literal("it's"),)), Literal("$content"), True), Literal(0), False
+        Index(FunctionCall("Body", (Literal("it's"),)), Literal("$content"), True), Literal(0), False
     )
 
 
