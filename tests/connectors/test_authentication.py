@@ -169,3 +169,14 @@ def test_mutual_tls(pki):
         assert perform(certified, call(url), options=options).error["code"] == "ConnectionFailed"
         wrong = call(url, authentication=authentication | {"password": "other"})
         assert "'password' is wrong" in perform(wrong, options=options).error["message"]
+
+
+def test_nothing_of_a_token_request_reaches_the_log(receiver, authority, caplog, monkeypatch):
+    monkeypatch.setenv("MSAL_FORCE_REGION", "not a region")
+    caplog.set_level("DEBUG")
+    authority.script(Reply(200, b"<p>hush&+</p>"))
+    one = call(receiver.url, authentication=oauth(authority, tenant="common"))
+    assert "holds no token" in perform(one).error["message"]
+    assert perform(one).status == 200
+    assert [request.path for request in authority.requests] == ["/common/oauth2/token"] * 2
+    assert "hush" not in caplog.text

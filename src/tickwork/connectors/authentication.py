@@ -83,7 +83,7 @@ def known_type(written: Json) -> str:
 
 
 def identity_for(identity: Json, options: ConnectorOptions) -> Credential:
-    """What the operator put in a managed identity's place. One identity never stands in for another."""
+    """The credential that the settings give for a managed identity. There is no fallback to another identity."""
     resource = to_text(identity).strip().rstrip("/")
     name = resource.rpartition("/")[2]
     if not resource:

@@ -1,4 +1,4 @@
-"""Credentials that are slow to make, kept for as long as they last."""
+"""A cache for values that are slow to make and that expire, such as access tokens."""
 
 import asyncio
 import math
@@ -16,40 +16,40 @@ Maker = Callable[[], Awaitable[tuple[T, float]]]
 
 @dataclass(slots=True)
 class _Entry(Generic[T]):
-    making: asyncio.Future[tuple[T, float]]
-    until: float = math.inf
+    task: asyncio.Future[tuple[T, float]]
+    expiry: float = math.inf
     """By the wall clock, which unlike the monotonic one runs on while the machine sleeps."""
 
 
 class Cache(Generic[T]):
-    """Calls that need the same value at once share one making of it. A failure is shared, but not kept."""
+    """Callers that need the same value at once share one task. They share its failure too, which is not cached."""
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, _Entry[T]] = {}
 
     async def get(self, key: Hashable, make: Maker[T]) -> T:
         entry = self._entries.pop(key, None)
-        if entry is None or entry.until <= time():
-            entry = _begin(make)
+        if entry is None or entry.expiry <= time():
+            entry = _start(make)
         self._entries[key] = entry
         if len(self._entries) > limits.CACHED_CREDENTIALS:
             del self._entries[next(iter(self._entries))]
-        value, _ = await asyncio.shield(entry.making)
+        value, _ = await asyncio.shield(entry.task)
         return value
 
     async def close(self) -> None:
-        makings = [entry.making for entry in self._entries.values()]
+        tasks = [entry.task for entry in self._entries.values()]
         self._entries.clear()
-        for making in makings:
-            making.cancel()
-        await asyncio.gather(*makings, return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _begin(make: Maker[T]) -> _Entry[T]:
+def _start(make: Maker[T]) -> _Entry[T]:
     entry, began = _Entry(asyncio.ensure_future(make())), time()
 
-    def settle(made: asyncio.Future[tuple[T, float]]) -> None:
-        entry.until = -math.inf if made.cancelled() or made.exception() else began + made.result()[1]
+    def set_expiry(made: asyncio.Future[tuple[T, float]]) -> None:
+        entry.expiry = -math.inf if made.cancelled() or made.exception() else began + made.result()[1]
 
-    entry.making.add_done_callback(settle)
+    entry.task.add_done_callback(set_expiry)
     return entry

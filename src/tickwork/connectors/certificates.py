@@ -1,13 +1,10 @@
-"""Certificates: whom we trust, and how we prove who we are. All of it is slow enough to belong on a thread."""
+"""TLS contexts and PKCS #12 files. These functions are slow, so call them on a thread."""
 
 from __future__ import annotations
 
-import base64
-import json
 import secrets
 import ssl
 import tempfile
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,9 +13,6 @@ from tickwork.errors import TickworkError
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
     from cryptography.x509 import Certificate
-
-_ASSERTION_SECONDS = 600
-"""Documented (Microsoft identity platform, certificate credentials): five to ten minutes at most."""
 
 
 class Pfx(NamedTuple):
@@ -44,7 +38,7 @@ def read_pfx(data: bytes, password: str | None) -> Pfx:
 
 
 def trusting(ca_file: Path | None) -> ssl.SSLContext:
-    """The system's authorities, and the operator's as well."""
+    """A TLS context that trusts the system's certificate authorities and those in `ca_file`."""
     context = ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
     if ca_file is not None:
@@ -56,11 +50,11 @@ def trusting(ca_file: Path | None) -> ssl.SSLContext:
 
 
 def presenting(data: bytes, password: str | None, ca_file: Path | None) -> ssl.SSLContext:
-    """As `trusting`, with a client certificate."""
+    """As `trusting`, and it presents the client certificate in this PKCS #12 file."""
     from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
 
     pfx, context = read_pfx(data, password), trusting(ca_file)
-    # `ssl` takes a key only from a file. Should a crash leave that behind, its passphrase died with us.
+    # `ssl` takes a key only from a file. It is encrypted, in case a crash leaves the file behind.
     passphrase = secrets.token_hex(32).encode()
     key = pfx.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(passphrase))
     with tempfile.TemporaryDirectory() as folder:
@@ -73,22 +67,3 @@ def presenting(data: bytes, password: str | None, ca_file: Path | None) -> ssl.S
                 f"The certificate in 'pfx' cannot be used for TLS ({error.reason})."
             ) from None
     return context
-
-
-def client_assertion(data: bytes, password: str | None, client_id: str, token_url: str, now: int) -> str:
-    """The signed JWT that stands in for a client secret, in the RS256 form that AD FS takes too."""
-    from cryptography.hazmat.primitives import hashes
-    from cryptography.hazmat.primitives.asymmetric import padding, rsa
-
-    key, chain = read_pfx(data, password)
-    if not isinstance(key, rsa.RSAPrivateKey):
-        raise TickworkError("The key in 'pfx' must be an RSA key, since Microsoft Entra ID takes no other.")
-    header = {"alg": "RS256", "typ": "JWT", "x5t": _base64url(chain[0].fingerprint(hashes.SHA1()))}
-    claims = {"aud": token_url, "iss": client_id, "sub": client_id, "jti": str(uuid.uuid4())}
-    times = {"nbf": now, "iat": now, "exp": now + _ASSERTION_SECONDS}
-    signed = ".".join(_base64url(json.dumps(part).encode()) for part in (header, claims | times))
-    return f"{signed}.{_base64url(key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
-
-
-def _base64url(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()

@@ -1,4 +1,4 @@
-"""What the operator decides for outbound calls. The names in each table are lower case."""
+"""The settings for outbound calls. The keys of each mapping are lower case."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -64,7 +64,7 @@ class ConnectionSettings:
     name: str
     values: Mapping[str, Json] = field(repr=False)
     folder: Path | None
-    """That of the settings file; None for one from connections.json."""
+    """The folder of the settings file; None for a connection from connections.json."""
     identity: Credential | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Values that were kept out of the file, whatever their keys are called."""

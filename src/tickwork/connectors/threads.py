@@ -1,7 +1,7 @@
-"""Threads for blocking work that is not ours to trust with the time.
+"""Threads for blocking calls that may never return, such as those of an SDK or a driver.
 
-A thread cannot be stopped. One whose caller has given up is left to end, keeps its place until then, and as a
-daemon lets the process exit.
+A thread cannot be stopped. If its caller gives up, it runs on and counts against the limit until it ends.
+The threads are daemons, so they do not keep the process from exiting.
 """
 
 import asyncio
@@ -19,16 +19,16 @@ class Threads:
         self._places = asyncio.Semaphore(most)
 
     async def start(self, function: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
-        """Waits for a place, and gives the result to wait for."""
+        """Wait until a thread is free, start the function on it, and give the future of its result."""
         loop = asyncio.get_running_loop()
 
-        def leave(_: object) -> None:
+        def release(_: object) -> None:
             with suppress(RuntimeError):  # The loop has already ended.
                 loop.call_soon_threadsafe(self._places.release)
 
         await self._places.acquire()
         result = on_a_daemon(function, *arguments)
-        result.add_done_callback(leave)
+        result.add_done_callback(release)
         return asyncio.wrap_future(result)
 
 

@@ -1,4 +1,7 @@
-"""Access tokens. Whatever gives one may repeat a secret when it fails, so no message quotes its words."""
+"""Getting and caching access tokens.
+
+An authority or a command may repeat a secret when it fails, so no error message quotes what it said.
+"""
 
 from __future__ import annotations
 
@@ -10,16 +13,13 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 from time import time
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urlencode
 
 from tickwork import limits
 from tickwork.connectors.cache import Cache
-from tickwork.connectors.certificates import client_assertion
+from tickwork.connectors.entra import token_request
 from tickwork.connectors.options import Application, Credential, FixedToken, TokenCommand
 from tickwork.connectors.request import Request
-from tickwork.connectors.urls import parse_url
 from tickwork.errors import TickworkError
-from tickwork.expressions.content import bytes_of
 from tickwork.expressions.values import whole_number
 from tickwork.interpreter.model import Answer
 from tickwork.jsontext import Json, member
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
 
 _RENEWAL_SECONDS = 300
 """A token is renewed this long before it expires, or halfway if its life is short."""
-_UNSTATED_SECONDS = 120
-"""The life of a token that comes without one."""
+_DEFAULT_LIFE_SECONDS = 120
+"""How long a token is taken to last if it comes without an expiry."""
 _TOKEN = re.compile(r"[!-~]+")
-_REFUSAL = re.compile(rb'"error"\s*:\s*"([a-z_]{1,40})"|\b(AADSTS\d{1,10})')
+_ERROR_CODES = re.compile(rb'"error"\s*:\s*"([a-z_]{1,40})"|\b(AADSTS\d{1,10})')
 
 
 class TokenError(TickworkError):
@@ -54,8 +54,8 @@ class Tokens:
 
         async def fetch() -> tuple[str, float]:
             if isinstance(credential, TokenCommand):
-                return _token_in(await _printed_by(credential, audience), "The token_command's output")
-            return _token_in(await self._granted_to(credential, audience), "The authority's answer")
+                return _token_in(await _run_command(credential, audience), "The token_command's output")
+            return _token_in(await self._ask_authority(credential, audience), "The authority's answer")
 
         # The secret is part of the key, or knowing a client's id would be enough to use its token.
         return await self._cache.get((credential, audience), fetch)
@@ -63,42 +63,23 @@ class Tokens:
     async def close(self) -> None:
         await self._cache.close()
 
-    async def _granted_to(self, application: Application, audience: str) -> Json:
-        """Documented (Microsoft Entra ID, v1.0 client credentials), where the audience is the `resource`."""
-        address = (
-            f"{application.authority.rstrip('/')}/{quote(bytes_of(application.tenant), '')}/oauth2/token"
-        )
-        url = parse_url(address, what="'authority'")
-        form = {"grant_type": "client_credentials", "client_id": application.client_id, "resource": audience}
-        data = urlencode(form | await _proof(application, address), errors="replace").encode()
-        headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
-        response = await self._exchange(Request("POST", url, headers, data, limits.TOKEN_SECONDS))
+    async def _ask_authority(self, application: Application, audience: str) -> Json:
+        request = await asyncio.to_thread(token_request, application, audience)
+        response = await self._exchange(request)
         if isinstance(response, Answer):
             raise TokenError(member(response.error, "message"), transient=True)
         if response.status != 200:
             codes = dict.fromkeys(
-                b"".join(found).decode() for found in _REFUSAL.findall(response.data[:4096])
+                b"".join(found).decode() for found in _ERROR_CODES.findall(response.data[:4096])
             )
-            said = f"{url.origin.authority} answered {', '.join([str(response.status), *codes])}."
+            said = f"{request.url.origin.authority} answered {', '.join([str(response.status), *codes])}."
             if response.status in (408, 429) or response.status >= 500:
                 raise TokenError(said, transient=True)
             raise TokenError(f"{said} Check the tenant, client id, audience, and secret or certificate.")
         return _json_in(response.data)
 
 
-async def _proof(application: Application, address: str) -> dict[str, str]:
-    if application.pfx is None:
-        return {"client_secret": application.secret or ""}
-    assertion = await asyncio.to_thread(
-        client_assertion, application.pfx, application.password, application.client_id, address, int(time())
-    )
-    return {
-        "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
-        "client_assertion": assertion,
-    }
-
-
-async def _printed_by(command: TokenCommand, audience: str) -> Json:
+async def _run_command(command: TokenCommand, audience: str) -> Json:
     # The workflow chooses the audience, and the program may be a batch file, whose arguments a shell reads.
     if not re.fullmatch(r"\w[\w.:/-]*", audience, re.ASCII):
         raise TickworkError("'audience' must be a plain URI or an application's id.")
@@ -130,12 +111,12 @@ def _json_in(data: bytes) -> Json:
 
 
 def _token_in(grant: Json, what: str) -> tuple[str, float]:
-    """The token and how long to use it, from OAuth's members or the Azure CLI's."""
+    """The token, and for how many seconds to use it. It reads OAuth's answer and the Azure CLI's."""
     token = member(grant, "access_token") or member(grant, "accessToken")
     if not isinstance(token, str) or not _TOKEN.fullmatch(token):
         raise TokenError(f"{what} holds no token.")
     life = whole_number(member(grant, "expires_in"))
     if life is None:
         end = whole_number(member(grant, "expires_on"))
-        life = _UNSTATED_SECONDS if end is None else end - int(time())
+        life = _DEFAULT_LIFE_SECONDS if end is None else end - int(time())
     return token, max(life - _RENEWAL_SECONDS, life / 2)

@@ -42,7 +42,7 @@ class Identity:
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    """A storage account, by one of the two."""
+    """A storage account, given by a connection string or by an endpoint."""
 
     connection: Connection
     connection_string: str = field(default="", repr=False)
@@ -89,7 +89,7 @@ def read_account(service: str, connection: Connection) -> Account:
 
 
 def parts_of(connection: Connection) -> dict[str, str]:
-    """Of the connection string, by lower-case name."""
+    """The parts of the connection string, by lower-case name."""
     parts = [part.partition("=") for part in connection.text("connectionString").split(";") if part.strip()]
     if not all(sign for _, sign, _ in parts):
         raise TickworkError("The connection string must be NAME=VALUE pairs with ';' between them.")
