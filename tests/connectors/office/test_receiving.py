@@ -199,3 +199,15 @@ def test_run_takes_the_first_mail_that_fits(tmp_path, dovecot, account, monkeypa
     server = Server(tmp_path)
     run = server.json("run", server.write("w", definition(SUBJECT, IN_A_FLOW)), "--settings", "s.toml")
     assert outputs(run, "Subject") == "yes"
+
+
+def test_a_nested_folder_with_a_foreign_name_and_nothing_in_the_log(watch, dovecot, account, caplog):
+    with dovecot.client(account) as imap:
+        separator = imap.list('""', '""')[1][0].split(b'"')[1].decode()
+        folder = f"INBOX{separator}&AMQ-mter&-Co"
+        imap.create(folder)
+        caplog.set_level("DEBUG")
+        fired = watch(folderPath="Inbox/Ämter&Co")
+        imap.append(folder, r"(\Seen)", None, bytes(letter("hush")))
+    assert [(mail["subject"], mail["isRead"]) for mail in fired()] == [("hush", True)]
+    assert not [record for record in caplog.records if record.name == "imapclient.imaplib"]

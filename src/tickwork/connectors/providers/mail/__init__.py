@@ -52,7 +52,7 @@ def _poll(shape: Shape, account: Account, request: Request) -> Poll:
         return Poll(cursor=cursor, more=more, failure=_RENUMBERED)
     mails = [read_mail(arrival, with_content=with_content) for arrival in arrivals]
     # Such a mail comes alone, and with only its headers, which cannot show that it has attachments.
-    if arrivals and arrivals[0].facts.size > limits.MAIL_BYTES:
+    if arrivals and arrivals[0].summary.size > limits.MAIL_BYTES:
         received, limit = mails[0]["receivedDateTime"], f"{limits.MAIL_BYTES:,} bytes"
         failure = f"The mail received at {received} is over the limit of {limit}, and starts no run."
         return Poll(cursor=cursor, more=more, failure=failure * wanted(mails[0] | {"hasAttachments": True}))

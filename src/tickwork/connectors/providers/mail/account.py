@@ -31,9 +31,9 @@ _PORTS = {"smtp": 587, "smtps": 465, "imap": 143, "imaps": 993}
 class Endpoint(NamedTuple):
     host: str
     port: int
-    wrapped: bool
+    implicit_tls: bool
     """TLS from the first byte."""
-    upgraded: bool
+    starttls: bool
     """TLS after STARTTLS. With neither, there is none."""
 
 
@@ -53,13 +53,13 @@ class Account:
         return self.policy.tls()
 
     def connect(self, server: Endpoint) -> socket.socket:
-        """Always directly, since the proxy variables are for HTTP."""
-        tls = self.tls if server.wrapped else None
+        """Connect directly, since the proxy variables are for HTTP."""
+        tls = self.tls if server.implicit_tls else None
         made = self.policy.connect(server.host, server.port, self.timeout)
         return tls.wrap_socket(made, server_hostname=server.host) if tls else made
 
-    def proof(self, mailbox: str = "") -> tuple[str, bytes]:
-        """The SASL mechanism and its response. `mailbox` is another's, which this account may open."""
+    def sasl_response(self, mailbox: str = "") -> tuple[str, bytes]:
+        """The SASL mechanism and its response. `mailbox` names a shared mailbox to open, if any."""
         if self.token:
             # Documented (Exchange Online): a shared mailbox is opened by giving its address as the user.
             user, token = mailbox or self.username, self.token(_AUDIENCE)
@@ -80,7 +80,7 @@ def read_account(connection: Connection) -> Account:
         raise TickworkError("'imap_address' needs a 'username'.")
     for server in filter(None, (smtp, imap)):
         connection.policy.check(server.host)
-        private = server.wrapped or server.upgraded or is_loopback(server.host)
+        private = server.implicit_tls or server.starttls or is_loopback(server.host)
         if username and not private and not connection.flag("allow_plain_login"):
             raise TickworkError(
                 f"Without TLS, the login to {server.host} could be read on the way."
@@ -93,7 +93,7 @@ def read_account(connection: Connection) -> Account:
 
 
 def _endpoint(connection: Connection, key: str, protocol: str, port: int) -> Endpoint | None:
-    """Where no scheme says how TLS begins, the port does."""
+    """Read a server's address. Without a scheme, the port decides between implicit TLS and STARTTLS."""
     if key not in connection:
         return None
     written, secure = connection.text(key).strip(), connection.flag("enable_ssl", True)
@@ -102,6 +102,8 @@ def _endpoint(connection: Connection, key: str, protocol: str, port: int) -> End
         usual = url.scheme or ("imaps" if protocol == "imap" and secure else protocol)
         if usual in (protocol, f"{protocol}s") and url.hostname and url.username is None and port < 2**16:
             port = url.port or port or _PORTS[usual]
-            wrapped = url.scheme == f"{protocol}s" or (not url.scheme and port == _PORTS[f"{protocol}s"])
-            return Endpoint(url.hostname.encode("idna").decode(), port, wrapped, secure and not wrapped)
+            implicit_tls = url.scheme == f"{protocol}s" or (not url.scheme and port == _PORTS[f"{protocol}s"])
+            return Endpoint(
+                url.hostname.encode("idna").decode(), port, implicit_tls, secure and not implicit_tls
+            )
     raise TickworkError(f"'{key}' must be HOST, HOST:PORT or {protocol}s://HOST:PORT.")

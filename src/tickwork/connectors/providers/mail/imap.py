@@ -1,36 +1,41 @@
-"""Which mail has come to a folder since the last poll. The folder is only read, so nothing is marked as seen.
+"""Finding the mail that reached an IMAP folder since the last poll. The folder is opened read-only.
 
-Within one UIDVALIDITY a folder's UIDs only grow, so the cursor is the last one that was looked at. When a server
-numbers its mail afresh, the time of receipt is all that is left to go by.
+A folder's UIDs only grow while its UIDVALIDITY stays the same, so the cursor holds the last UID that was read.
+When the server renumbers a folder, only the time of receipt can tell new mail from old. The cursor's members:
 
     validity, uid   how far the folder has been read
     time            the latest time of receipt so far, in seconds
-    known           at first, or after a renumbering: mail up to this UID, and up to this time, is not new
+    known           [UID, time]: at the first poll or after a renumbering, mail up to both of these is old
 """
 
-import imaplib
+from __future__ import annotations
+
 import re
-import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
+from imaplib import IMAP4
+from typing import TYPE_CHECKING, NamedTuple
 
 from tickwork import limits
 from tickwork.connectors.providers.mail.account import Account
 from tickwork.connectors.providers.table import ServiceError
-from tickwork.expressions.content import base64_of
 from tickwork.jsontext import JsonObject
 
+if TYPE_CHECKING:
+    from imapclient import IMAPClient
+
 BATCH = 25
-_WINDOW = 2000
-"""UIDs that one poll lists, so that a long backlog is not listed in full for every batch."""
-_FACTS = "(UID FLAGS INTERNALDATE RFC822.SIZE)"
-_PASSING = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]")
+_WINDOW = 700
+"""UIDs that one poll lists. They are named one by one, and RFC 7162 asks for commands of at most 8,192 bytes."""
+_SUMMARY = (b"INTERNALDATE", b"RFC822.SIZE", b"FLAGS")
+_TRANSIENT = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]")
+"""The response codes of RFC 5530 after which a later try may succeed."""
 
 
-class Facts(NamedTuple):
+class Summary(NamedTuple):
+    """What the server tells of a mail without sending it."""
+
     uid: int
     received: int
     size: int
@@ -39,17 +44,17 @@ class Facts(NamedTuple):
 
 class Arrival(NamedTuple):
     id: str
-    facts: Facts
+    summary: Summary
     data: bytes
 
 
 def new_mail(
     account: Account, mailbox: str, folder: str, cursor: JsonObject | None, since: float
 ) -> tuple[list[Arrival], JsonObject, bool]:
-    """The mail, the next cursor, and whether more waits. To the first poll, mail from before `since` is not new."""
+    """The mail, the next cursor, and whether more waits. The first poll skips mail from before `since`."""
     with _session(account, mailbox) as imap:
-        validity, count = _examine(imap, folder)
-        ends = _facts(imap.fetch("1,*", _FACTS)) if count else []
+        validity, count = _open_folder(imap, folder)
+        ends = _summaries(imap, imap.search("1,*")) if count else []
         first, last = (ends[0].uid, ends[-1].uid) if ends else (1, 0)
         if cursor is None:
             latest = max([int(time.time()), *(end.received for end in ends)])
@@ -62,44 +67,35 @@ def new_mail(
         if start > last:
             return [], cursor, False
         end, (known_uid, known_time) = min(start + _WINDOW, last), cursor["known"]
-        listed = _facts(imap.uid("FETCH", f"{start}:{end}", _FACTS))
-        new = [facts for facts in listed if facts.uid > known_uid or facts.received > known_time]
-        new = [facts for facts in new if start <= facts.uid <= end]
+        listed = _summaries(imap, imap.search(["UID", f"{start}:{end}"]))
+        new = [mail for mail in listed if mail.uid > known_uid or mail.received > known_time]
         batch = _batch(new)
         reached = end if batch == new else batch[-1].uid
-        latest = max([cursor["time"], *(facts.received for facts in batch)])
+        latest = max([cursor["time"], *(mail.received for mail in batch)])
         arrivals = [
-            Arrival(f"{validity}-{facts.uid}", facts, data)
-            for facts in batch
-            if (data := _download(imap, facts)) is not None
+            Arrival(f"{validity}-{mail.uid}", mail, data)
+            for mail in batch
+            if (data := _download(imap, mail)) is not None
         ]
         return arrivals, cursor | {"uid": reached, "time": latest}, reached < last
 
 
 @contextmanager
-def _session(account: Account, mailbox: str) -> Iterator[imaplib.IMAP4]:
-    server = account.imap
-    assert server
-
-    class Client(imaplib.IMAP4):
-        def _create_socket(self, *_: object) -> socket.socket:
-            assert server
-            return account.connect(server)
-
-    imap: imaplib.IMAP4 | None = None
+def _session(account: Account, mailbox: str) -> Iterator[IMAPClient]:
+    imap = None
     try:
-        imap = Client(server.host, server.port)
-        if server.upgraded:
-            if "STARTTLS" not in imap.capabilities:
+        imap = _connect(account)
+        if account.imap and account.imap.starttls:
+            if not imap.has_capability("STARTTLS"):
                 raise ServiceError(
                     "The IMAP server does not offer STARTTLS. To do without, set enable_ssl = false."
                 )
             imap.starttls(account.tls)
         _log_in(imap, account, mailbox)
         yield imap
-        with suppress(OSError, imaplib.IMAP4.error):
+        with suppress(OSError, IMAP4.error):
             imap.logout()
-    except imaplib.IMAP4.error as error:
+    except IMAP4.error as error:  # IMAPClient's errors are imaplib's.
         raise ServiceError(f"The IMAP server failed: {str(error)[:300]}", transient=True) from None
     finally:
         if imap:
@@ -107,79 +103,87 @@ def _session(account: Account, mailbox: str) -> Iterator[imaplib.IMAP4]:
                 imap.shutdown()
 
 
-def _log_in(imap: imaplib.IMAP4, account: Account, mailbox: str) -> None:
-    mechanism, response = account.proof(mailbox)
-    responses = iter([response])
+def _connect(account: Account) -> IMAPClient:
+    """Neither IMAPClient nor imaplib takes a socket, so two private methods let the address guard dial."""
+    from imapclient import IMAPClient
+
+    server = account.imap
+    assert server
+
+    class Connection(IMAP4):
+        def _create_socket(self, *_: object) -> object:
+            assert server
+            return account.connect(server)
+
+    class Client(IMAPClient):  # type: ignore[misc]
+        def _create_IMAP4(self) -> IMAP4:
+            self._connection = Connection(self.host, self.port)
+            return self._connection
+
+    client = Client(server.host, server.port, ssl=False, timeout=account.timeout)
+    client._connection.debug = 0  # IMAPClient turns on a trace that would log the SASL login and every mail.
+    client.normalise_times = False
+    return client
+
+
+def _log_in(imap: IMAPClient, account: Account, mailbox: str) -> None:
+    mechanism, response = account.sasl_response(mailbox)
+    responses = iter([response])  # XOAUTH2 refuses with one more challenge, which takes an empty response.
     try:
-        if mechanism == "PLAIN" and "AUTH=PLAIN" not in imap.capabilities and not mailbox:
-            imap.login(_quoted(account.username), account.password)
+        if mechanism == "PLAIN" and not imap.has_capability("AUTH=PLAIN") and not mailbox:
+            # imaplib quotes only the password.
+            imap.login('"' + re.sub(r'["\\]', r"\\\g<0>", account.username) + '"', account.password)
         else:
-            imap.authenticate(mechanism, lambda _: next(responses, b""))
-    except imaplib.IMAP4.abort:
-        raise
-    except imaplib.IMAP4.error as error:
-        # Not its words, which may repeat what was sent.
+            imap.sasl_login(mechanism, lambda _: next(responses, b""))
+    except IMAP4.error as error:
+        if isinstance(error.__context__, IMAP4.abort):  # IMAPClient reports a lost connection as a refusal.
+            raise error.__context__ from None
+        # The server's text is left out, since it may repeat the password.
         message = f"The IMAP server refused the login to '{mailbox or account.username}'."
-        raise ServiceError(message, 401, transient=bool(_PASSING.search(str(error)))) from None
+        raise ServiceError(message, 401, transient=bool(_TRANSIENT.search(str(error)))) from None
 
 
-def _examine(imap: imaplib.IMAP4, folder: str) -> tuple[int, int]:
-    """Opens it, and gives its UIDVALIDITY and how much mail it has. Outlook's paths are split by slashes."""
-    names = folder.strip("/").split("/")
+def _open_folder(imap: IMAPClient, folder: str) -> tuple[int, int]:
+    """Give the folder's UIDVALIDITY and its number of mails. `folder` is a path with slashes, as in Outlook."""
+    names = folder.strip("/").encode(errors="replace").decode().split("/")
     if names[0].lower() == "inbox":
         names[0] = "INBOX"
-    separator = re.search(rb'\) "\\?(.)"', b"".join(_lines(imap.list('""', '""')))) if names[1:] else None
-    path = (separator[1].decode() if separator else "/").join(names)
-    status, said = imap.select(_quoted(_modified_utf7(path)), readonly=True)
-    if status != "OK":
-        message = f"The folder '{folder[:200]}' cannot be opened: {(said[-1] or b'').decode(errors='replace')[:300]}"
-        raise ServiceError(message, 404, transient=bool(_PASSING.search(message)))
-    return int(imap.response("UIDVALIDITY")[1][-1]), int(said[-1] or 0)
+    roots = imap.list_folders("", "") if names[1:] else []
+    separator = next((delimiter.decode() for _, delimiter, _ in roots if delimiter), "/")
+    try:
+        status = imap.select_folder(separator.join(names), readonly=True)
+    except IMAP4.abort:
+        raise
+    except IMAP4.error as error:
+        cause = str(error).removeprefix("select failed: ")[:300]
+        message = f"The folder '{folder[:200]}' cannot be opened: {cause}"
+        raise ServiceError(message, 404, transient=bool(_TRANSIENT.search(cause))) from None
+    return status[b"UIDVALIDITY"], status.get(b"EXISTS", 0)
 
 
-def _modified_utf7(name: str) -> str:
-    """RFC 3501, 5.1.3."""
-
-    def shifted(run: re.Match[str]) -> str:
-        return f"&{base64_of(run[0].encode('utf-16-be', 'replace')).rstrip('=').replace('/', ',')}-"
-
-    return re.sub(r"[^ -~]+", shifted, name.replace("&", "&-"))
-
-
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+def _summaries(imap: IMAPClient, uids: Sequence[int]) -> list[Summary]:
+    """In the order of their UIDs, without mail that has just been deleted."""
+    rows = ((uid, *map(items.get, _SUMMARY)) for uid, items in imap.fetch(uids, _SUMMARY).items())
+    return sorted(
+        Summary(uid, int(received.timestamp()), size, b"\\Seen" in (flags or ()))
+        for uid, received, size, flags in rows
+        if received and size is not None
+    )
 
 
-def _lines(reply: tuple[str, list[Any]]) -> list[Any]:
-    status, lines = reply
-    if status != "OK":
-        raise imaplib.IMAP4.error(lines[-1].decode(errors="replace"))
-    return [line for line in lines if line]
-
-
-def _facts(reply: tuple[str, list[Any]]) -> list[Facts]:
-    """In the order of their UIDs. Lines that lack some are the server's news of other changes."""
-    found = {}
-    for line in map(bytes.decode, _lines(reply)):
-        patterns = (r"[( ]UID (\d+)", r'INTERNALDATE "([^"]+)"', r"RFC822\.SIZE (\d+)")
-        uid, date, size = (re.search(pattern, line) for pattern in patterns)
-        if uid and date and size:
-            received = int(parsedate_to_datetime(date[1].replace("-", " ", 2)).timestamp())
-            found[int(uid[1])] = Facts(int(uid[1]), received, int(size[1]), "\\Seen" in line)
-    return sorted(found.values())
-
-
-def _batch(new: list[Facts]) -> list[Facts]:
+def _batch(new: list[Summary]) -> list[Summary]:
+    """The first mails that fit one poll, by number and by size."""
     total = 0
-    for count, facts in enumerate(new[:BATCH]):
-        total += facts.size
+    for count, mail in enumerate(new[:BATCH]):
+        total += mail.size
         if count and total > limits.MAIL_BYTES:
             return new[:count]
     return new[:BATCH]
 
 
-def _download(imap: imaplib.IMAP4, facts: Facts) -> bytes | None:
-    """None if it has just been deleted."""
-    section = "HEADER" if facts.size > limits.MAIL_BYTES else ""
-    lines = _lines(imap.uid("FETCH", str(facts.uid), f"(BODY.PEEK[{section}])"))
-    return next((line[1] for line in lines if isinstance(line, tuple)), None)
+def _download(imap: IMAPClient, mail: Summary) -> bytes | None:
+    """The mail, or only its header if it is over the limit. None if it has just been deleted."""
+    section = "HEADER" if mail.size > limits.MAIL_BYTES else ""
+    items = imap.fetch([mail.uid], [f"BODY.PEEK[{section}]"]).get(mail.uid, {})
+    data: bytes | None = items.get(f"BODY[{section}]".encode())
+    return data

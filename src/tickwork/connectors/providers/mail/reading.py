@@ -66,7 +66,7 @@ def _shaped(message: Message, arrival: Arrival, with_content: bool) -> JsonObjec
         f"<pre>{escape(_text_of(part))}</pre>" if html and not _is_html(part) else _text_of(part)
         for part in texts
     )
-    received = iso(arrival.facts.received * SECOND).replace("Z", "+00:00")
+    received = iso(arrival.summary.received * SECOND).replace("Z", "+00:00")
     visible = unescape(_MARKUP.sub(" ", body)[: 100 * _PREVIEW_CHARS]) if html else body
     attachments = [
         _attachment(part, f"{arrival.id}-{place}", with_content) | {"lastModifiedDateTime": received}
@@ -83,7 +83,7 @@ def _shaped(message: Message, arrival: Arrival, with_content: bool) -> JsonObjec
         "bodyPreview": " ".join(visible.split(maxsplit=_PREVIEW_CHARS))[:_PREVIEW_CHARS],
         "importance": _IMPORTANCE.get(priority, "normal"),
         "conversationId": thread[0] if thread else _header(message, "Message-ID"),
-        "isRead": arrival.facts.seen,
+        "isRead": arrival.summary.seen,
         "isHtml": html,
         "body": body,
         "from": _addresses(message, "from"),

@@ -1,4 +1,4 @@
-"""Handing a message to an SMTP server. A 4xx reply may pass, and a 5xx will not."""
+"""Handing a message to an SMTP server. A 4xx reply is a transient failure, and a 5xx a permanent one."""
 
 import re
 import smtplib
@@ -18,8 +18,8 @@ def send(account: Account, letter: Letter, deadline: float, *, receipt: bool) ->
     """As in .NET, those who can be reached get the mail even if another address is refused for good."""
     try:
         with closing(_connect(account)) as smtp:
-            _introduce(smtp, account)
-            refused = _hand_over(smtp, letter, deadline, receipt)
+            _start_session(smtp, account)
+            refused = _transmit(smtp, letter, deadline, receipt)
             with suppress(OSError):  # The mail has gone, and a failure now would send it again.
                 if smtp.sock:
                     smtp.sock.settimeout(_GOODBYE_SECONDS)
@@ -45,9 +45,9 @@ def _connect(account: Account) -> smtplib.SMTP:
     return Client(server.host, server.port, socket.gethostname())
 
 
-def _introduce(smtp: smtplib.SMTP, account: Account) -> None:
+def _start_session(smtp: smtplib.SMTP, account: Account) -> None:
     smtp.ehlo_or_helo_if_needed()
-    if account.smtp and account.smtp.upgraded:
+    if account.smtp and account.smtp.starttls:
         if not smtp.has_extn("starttls"):
             raise ServiceError(
                 "The mail server does not offer STARTTLS. To do without, set enable_ssl = false."
@@ -61,7 +61,7 @@ def _introduce(smtp: smtplib.SMTP, account: Account) -> None:
 
 def _log_in(smtp: smtplib.SMTP, account: Account) -> None:
     """smtplib's own login takes only ASCII, and puts a token on a line too long for some servers."""
-    mechanism, response = account.proof()
+    mechanism, response = account.sasl_response()
     responses = [response]
     if mechanism == "PLAIN" and "PLAIN" not in smtp.esmtp_features.get("auth", "").upper().split():
         mechanism, responses = "LOGIN", [account.username.encode(), account.password.encode()]
@@ -70,13 +70,13 @@ def _log_in(smtp: smtplib.SMTP, account: Account) -> None:
         if code == 334:
             code, said = smtp.docmd(base64_of(response))
     if code != 235:
-        # The numbers alone, since the words may repeat what was sent.
+        # Only the status numbers, since the text may repeat the password.
         detail = re.match(rb"[\d.]*", said)
         raise _refusal(f"the login of '{account.username}'", code, detail[0] if detail else b"", 401)
 
 
-def _hand_over(smtp: smtplib.SMTP, letter: Letter, deadline: float, receipt: bool) -> list[ServiceError]:
-    """Not `sendmail`, which goes on when one address is put off: the retry would reach the others twice."""
+def _transmit(smtp: smtplib.SMTP, letter: Letter, deadline: float, receipt: bool) -> list[ServiceError]:
+    """Not `sendmail`, which goes on when one address gets a 4xx: the retry would reach the others twice."""
     receipt = receipt and smtp.has_extn("dsn")
     code, said = smtp.mail(letter.sender, [f"SIZE={len(letter.data)}"] if smtp.has_extn("size") else [])
     if code != 250:
