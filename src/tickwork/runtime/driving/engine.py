@@ -211,6 +211,6 @@ class Engine:
         for waiting in claimed:
             self._suspect = faults.Suspect.behind(waiting.key.run, waiting.key.path)
             self._calls.append(
-                wakes.read_call(tx.connection, tx.vault, waiting.key, waiting.turn, tx.version)
+                wakes.read_call(tx.connection, tx.vault, waiting.key, waiting.attempt, tx.version)
             )
         return bool(claimed)

@@ -33,8 +33,8 @@ def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
             trigger_id, state = aborted
             tx.aborted_runs += 1
             triggers.release(tx.connection, [trigger_id], tx.now)
-            if "caller" in state:
-                tx.answer_caller(state["caller"], replies.NO_RESPONSE)
+            if state.caller:
+                tx.answer_caller(state.caller, replies.NO_RESPONSE)
         return
     wakes.delete_of_trigger(tx.connection, suspect.trigger)
     if suspended := triggers.suspend(tx.connection, suspect.trigger):

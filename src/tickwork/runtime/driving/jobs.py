@@ -39,7 +39,7 @@ CHANNEL = str(_NAMES.channel)
 
 class Ticket(NamedTuple):
     key: Key
-    turn: int
+    attempt: int
 
 
 class _InTransaction:
@@ -69,7 +69,7 @@ def enqueued(connection: Connection) -> set[Ticket]:
 
 
 def _tickets_in(payload: bytes) -> list[Ticket]:
-    return [Ticket(Key(*key), turn) for key, turn in json.loads(payload)]
+    return [Ticket(Key(*key), attempt) for key, attempt in json.loads(payload)]
 
 
 def prune(connection: Connection) -> None:

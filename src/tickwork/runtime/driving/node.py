@@ -70,7 +70,7 @@ class Node(Scheduler):
             self.defect = error
 
     def _enqueue(self, tx: Transaction, claimed: list[wakes.Waiting]) -> None:
-        jobs.enqueue(tx.connection, [Ticket(each.key, each.turn) for each in claimed])
+        jobs.enqueue(tx.connection, [Ticket(each.key, each.attempt) for each in claimed])
 
     def _stepped(self, step: Step) -> None:
         if step.answered:
@@ -106,9 +106,9 @@ class Node(Scheduler):
     def _read(self, tickets: list[Ticket]) -> list[Call]:
         calls, unreadable = [], {}
         with self.runtime.read() as tx:
-            for key, turn, payload in wakes.payloads_in_flight(tx.connection, tickets):
+            for key, attempt, payload in wakes.payloads_in_flight(tx.connection, tickets):
                 try:
-                    calls.append(wakes.decode_call(tx.vault, key, turn, payload, tx.version))
+                    calls.append(wakes.decode_call(tx.vault, key, attempt, payload, tx.version))
                 except (ValueError, TypeError, LookupError, InvalidTag) as error:
                     unreadable[faults.Suspect.behind(key.run, key.path)] = error
         for suspect, cause in unreadable.items():
@@ -149,6 +149,6 @@ class Node(Scheduler):
             if self._database.try_turn(tx.connection):
                 jobs.prune(tx.connection)
                 # In this order: a call that ends in between gets a needless job, never a second one.
-                flying = [Ticket(each.key, each.turn) for each in wakes.flying(tx.connection)]
+                flying = [Ticket(each.key, each.attempt) for each in wakes.flying(tx.connection)]
                 enqueued = jobs.enqueued(tx.connection)
                 jobs.enqueue(tx.connection, [ticket for ticket in flying if ticket not in enqueued])
