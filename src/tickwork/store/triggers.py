@@ -33,6 +33,11 @@ class TriggerRow:
     state: JsonObject = field(default_factory=dict)
     """Work that it has under way. Sealed, because a poll's cursor may be a signed address."""
 
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether it has stopped because its calendar cannot give the next firing."""
+        return "set aside" in self.state
+
 
 _t = triggers.c
 _HEAD = (
@@ -115,6 +120,12 @@ def of_workflow(
         _row_of(vault, row)
         for row in (_LOCK_OF_WORKFLOW if lock else _OF_WORKFLOW).all(connection, workflow_id)
     ]
+
+
+def versions_in_use(connection: Connection, vault: Vault, workflow_id: int) -> set[int]:
+    """The versions that the workflow's triggers still need, however old they are."""
+    rows = of_workflow(connection, vault, workflow_id)
+    return {held[0] for row in rows if (held := row.state.get("hook", {}).get("held"))}
 
 
 def take(connection: Connection, vault: Vault, trigger_id: int) -> TriggerRow | None:
