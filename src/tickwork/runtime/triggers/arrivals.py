@@ -163,7 +163,8 @@ def start(
     if any("asynchronous" in action.options for action in workflow.actions.values()):
         return _come_back(tx, run, base_url)
     usual = limits.STANDARD_RESPONSE_SECONDS if workflow.standard else limits.RESPONSE_SECONDS
-    run.state["patience"] = until = tx.now + (tx.runtime.settings.response_timeout or usual * SECOND)
+    until = tx.now + (tx.runtime.settings.response_timeout or usual * SECOND)
+    run.state.response_deadline = until
     return Pending(run.id, until)
 
 
@@ -178,7 +179,7 @@ def reply(tx: Transaction, pending: Pending) -> Answer | None:
     """None while it is worth waiting."""
     run = _peek(tx, pending.run)
     found = replies.reply_of(run)
-    if tx.now > pending.until and "response" not in run.state:
+    if tx.now > pending.until and run.state.responded_by is None:
         late = replies.refusal(504, "ResponseTimeout", "No Response action was reached in time.")
         return late._replace(headers=replies.headers_of(run) | dict(late.headers))
     return found

@@ -20,13 +20,13 @@ def new(
     return Call(*head, kind, 0, inputs, tracking_id, tracking_id, secret=True)
 
 
-def post(tx: Transaction, call: Call, turn: int, due: Instant) -> None:
-    wake = Wake("", call.path, call.name, Cause.CALL, due, call._replace(turn=turn))
+def post(tx: Transaction, call: Call, attempt: int, due: Instant) -> None:
+    wake = Wake("", call.path, call.name, Cause.CALL, due, call._replace(attempt=attempt))
     tx.post(wake, call.version.workflow_id)
 
 
 def is_under_way(tx: Transaction, row: TriggerRow) -> bool:
-    return wakes.turn_of(tx.connection, _key(str(row.id), row.name.lower())) is not None
+    return wakes.attempt_of(tx.connection, _key(str(row.id), row.name.lower())) is not None
 
 
 def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
@@ -36,7 +36,7 @@ def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
     """
     tx.flush()
     key, row = _key(call.path, call.name), triggers.take(tx.connection, tx.vault, int(call.path))
-    if awaited := wakes.turn_of(tx.connection, key) == call.turn:
+    if awaited := wakes.attempt_of(tx.connection, key) == call.attempt:
         wakes.delete(tx.connection, [key])
     return awaited, row
 

@@ -10,6 +10,7 @@ from tickwork.expressions.values import to_text
 from tickwork.interpreter.headers import without, written_headers
 from tickwork.interpreter.model import HIDDEN_INPUTS, Answer, Call, Cause, Wake
 from tickwork.interpreter.run import Run
+from tickwork.interpreter.state import Caller
 from tickwork.jsontext import dig, member
 from tickwork.runtime import replies
 from tickwork.runtime.transaction import Transaction
@@ -68,7 +69,7 @@ def _start_child(tx: Transaction, parent: Run, call: Call) -> Answer | None:
             run.client_tracking_id = call.client_tracking_id  # That is always shown.
     if not (started and waits):
         return Answer(202, replies.headers_of(started[0]) if started else {})
-    started[0].state["caller"] = [call.run, call.path, call.name, call.turn, call.version.workflow_id]
+    started[0].state.caller = Caller(call.run, call.path, call.name, call.attempt, call.version.workflow_id)
     return None
 
 

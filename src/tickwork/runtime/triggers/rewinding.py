@@ -14,6 +14,7 @@ from tickwork.findings import DefinitionError
 from tickwork.instants import EARLIEST, SECOND, Duration, Instant, iso, whole_seconds
 from tickwork.interpreter.model import Cause, Record, Wake
 from tickwork.interpreter.run import Run
+from tickwork.interpreter.state import ActionState
 from tickwork.jsontext import member
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
@@ -142,14 +143,17 @@ def _backdate_run(tx: Transaction, run: Run, by: Duration) -> None:
         move("", "", Cause.TIMEOUT, back)
     for path, name in future.actions_under_way(tx.connection, run.id, tx.now):
         record = run.add(run.complete(run.frame(path)[name]))
-        back, state = max(by, record.start - tx.now), record.state or {}
+        back, state = max(by, record.start - tx.now), record.state or ActionState()
         record.start -= back
-        deadlines = {"deadline", "expires"}
+        if state.deadline is not None:
+            state.deadline -= back
+        if state.loop and state.loop.deadline is not None:
+            state.loop.deadline -= back
         move(path, name, Cause.TIMEOUT, back)
         if not _is_delay_until(run, record):
-            deadlines.add("until")
+            if state.waiting_until is not None:
+                state.waiting_until -= back
             move(path, name, Cause.TIMER, back)
-        state.update({key: state[key] - back for key in deadlines & state.keys()})
     tx.keep(run)
 
 
