@@ -22,12 +22,12 @@ NO_RESPONSE = refusal(502, "NoResponse", "The run ended without reaching a Respo
 
 def leave_unattended(run: Run) -> None:
     """Note that nobody waits for this new run. Observed: its Response is then skipped."""
-    run.state["unattended"] = True
+    run.state.unattended = True
 
 
 def reply_of(run: Run) -> Answer | None:
     """None while the run may yet respond."""
-    name = run.state.get("response")
+    name = run.state.responded_by
     if name is None:
         return (
             None

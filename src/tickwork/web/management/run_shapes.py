@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import md5
 
-from tickwork.definition.operations import LOOPS, Action
+from tickwork.definition.operations import Action
 from tickwork.instants import iso
 from tickwork.interpreter.model import Status
 from tickwork.interpreter.run import tracking_id_of
@@ -136,15 +136,15 @@ class Shapes:
         for retry in described.get("retryHistory", ()):
             if "error" in retry:  # Observed: the clients read this one inside an envelope of its own.
                 retry["error"] = {"error": retry["error"]}
-        kind, state = self._action(row, step).type, record.state or {}
+        kind, loop = self._action(row, step).type, record.loop
         described |= {
             "trackingId": tracking_id,
             "correlation": {"actionTrackingId": tracking_id} | _correlation(row),
-            "iterationCount": state.get("next") if kind in LOOPS else None,
+            "iterationCount": loop.begun if loop else None,
         }
         links = self._links(step)
         if kind == "foreach" and "inputsLink" in links:
-            links["inputsLink"].setdefault("metadata", {"foreachItemsCount": state.get("count", 0)})
+            links["inputsLink"].setdefault("metadata", {"foreachItemsCount": loop.item_count if loop else 0})
         return present(described) | links
 
     def _action(self, row: RunRow, step: Step) -> Action:
