@@ -158,6 +158,8 @@ def settings() -> Blocks:
 
 
 def _default(value: Any, about: Any) -> str:
+    if about["shown"]:
+        return str(about["shown"])
     if value is None or value == {}:
         return "none"
     if about["read"].__name__ in ("duration", "timeout"):

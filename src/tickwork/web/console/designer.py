@@ -25,7 +25,7 @@ from tickwork.runtime.managing import designing, redaction
 from tickwork.runtime.managing.designing import Design, Review
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.words import describe
-from tickwork.store import workflows
+from tickwork.runtime import lookups
 from tickwork.web.access import require_manager
 from tickwork.web.console import designer_form
 from tickwork.web.console.designer_preview import forecast
@@ -108,7 +108,7 @@ def _parts(tx: Transaction, request: Request, form: QueryParams) -> Response:
 
 
 def _require_manager(tx: Transaction, request: Request, name: str) -> None:
-    require_manager(tx, request, workflows.find(tx.connection, name))
+    require_manager(tx, request, lookups.workflow_or_none(tx, name))
 
 
 def _design(form: QueryParams) -> Design:
