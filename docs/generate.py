@@ -18,12 +18,12 @@ from tickwork.connectors.providers.catalog import built_in_connectors
 from tickwork.connectors.providers.table import BuiltIn, Connector, each
 from tickwork.definition import vocabulary
 from tickwork.definition.codes import Code
+from tickwork.definition.trigger_types import TRIGGER_TYPES
+from tickwork.definition.types import ActionType, Member, OperationType, action_types
 from tickwork.expressions.table import FUNCTIONS, Function
 from tickwork.findings import Kind
 from tickwork.instants import DAY, SECOND
-from tickwork.interpreter.actions import BEHAVIOURS
 from tickwork.interpreter.model import Reason
-from tickwork.runtime.checking import TRIGGERS
 from tickwork.runtime.settings import Settings
 
 FOLDER = Path(__file__).parent / "reference"
@@ -173,18 +173,16 @@ def support() -> Blocks:
         "`check` and `deploy` refuse anything else by name. An action of any type can still be\n"
         "[simulated](../testing.md), or stood in for by a static result."
     )
-    for title, known, ours in (
-        ("Triggers", vocabulary.TRIGGER_TYPES, TRIGGERS),
-        ("Actions", vocabulary.ACTION_TYPES, BEHAVIOURS),
-    ):
+    yield (
+        "The tables leave out the members that every trigger or action has, such as `runAfter`. `?` marks an\n"
+        "optional member, and a secret one is masked in history and in the console."
+    )
+    for title, types in (("Triggers", TRIGGER_TYPES.values()), ("Actions", action_types().values())):
         yield f"## {title}"
         yield table(
-            "Supported | Types",
-            [
-                ("Yes", listed(name for key, name in known.items() if key in ours)),
-                ("No", listed(name for key, name in known.items() if key not in ours)),
-            ],
+            "Type | Members | In `inputs` | Outputs", (_type(each) for each in types if each.supported)
         )
+        yield f"Not supported: {listed(each.title for each in types if not each.supported)}."
     yield "## Connector operations"
     yield (
         "The `ServiceProvider` and `…ApiConnection…` types work for these operations. Other `ApiConnection`\n"
@@ -196,6 +194,34 @@ def support() -> Blocks:
     yield f"Not supported: {listed(vocabulary.FUNCTIONS_OF_AZURE_ALONE.values())}. `?` marks an optional argument."
     families = groupby(FUNCTIONS.values(), lambda function: function.family)
     yield table("Family | Functions", ((name, listed(map(_call, family))) for name, family in families))
+
+
+def _type(declared: OperationType) -> tuple[str, str, str, str]:
+    places: dict[str, list[str]] = {"": [], "inputs": []}
+    for each in declared.members:
+        place, _, name = each.path.rpartition(".")
+        if not place.startswith("inputs."):
+            places[place if place == "inputs" else ""].append(
+                _member(name if place == "inputs" else each.path, each)
+            )
+    if isinstance(declared, ActionType):
+        places[""] += (f"`{key.removesuffix('.*')}`" for key in declared.blocks)
+    extra = f" (extra `{declared.extra.name}`)" if declared.extra else ""
+    outputs = (_member(each.path, each._replace(required=True)) for each in declared.outputs)
+    return (
+        f"`{declared.title}`{extra}",
+        ", ".join(places[""]),
+        ", ".join(places["inputs"]),
+        ", ".join(outputs),
+    )
+
+
+_JSON_TYPES = {str: "text", int: "integer", bool: "condition", list: "array", dict: "object", None: ""}
+
+
+def _member(name: str, declared: Member) -> str:
+    notes = ", ".join(filter(None, (_JSON_TYPES[declared.json_type], "secret" * declared.secret)))
+    return f"`{name}{'' if declared.required else '?'}`" + (f" ({notes})" if notes else "")
 
 
 def _connector(connector: Connector) -> Blocks:

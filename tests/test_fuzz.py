@@ -15,12 +15,13 @@ from sqlalchemy import column, literal
 from tests.shared import CORPUS
 from tickwork.connectors.providers.sql import address, odata
 from tickwork.definition.loading import load_sources, source_from_json
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.errors import TickworkError
 from tickwork.instants import DAY, MINUTE, parse_instant
 from tickwork.runtime import checking
 from tickwork.runtime.settings import read_settings
 from tickwork.runtime.simulation import Simulation, obstacles
-from tickwork.schedule import notes, parse_schedule, words
+from tickwork.schedule import notes, words
 from tickwork.web.management.filters import parse_filter
 
 ROOT = Path(__file__).parents[1]
@@ -118,7 +119,7 @@ def recurrence(random, _):
         **some(metadata={"tickwork": {"calendar": calendar}}, inputs={"delay": "PT1H"}),
     }
     now = random.choice([NOW, NOW, parse_instant("0001-01-02"), parse_instant("9999-12-30")])
-    parsed = parse_schedule(bent(random, trigger) if random.random() < 0.5 else trigger, "T", now)
+    parsed = schedule_of(bent(random, trigger) if random.random() < 0.5 else trigger, "T", now)
     words.describe(parsed, now)
     for firing in islice(parsed.firings(now), 3):
         [str(note) for note in notes.notes_on(parsed, firing, now)]

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from tests.world import REQUEST, START, World, chain
 from tickwork.definition.loading import source_from_json
-from tickwork.interpreter.actions.calling import STATUS_NAMES
+from tickwork.interpreter.calling import STATUS_NAMES
 from tickwork.runtime import checking, lookups
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.settings import make_connectors, read_settings

@@ -4,7 +4,7 @@ import pytest
 
 from tests.world import act, after, chain, compose, delay, foreach, http, outputs, variable
 from tickwork import limits
-from tickwork.interpreter.actions import tables
+from tickwork.actions import tables
 from tickwork.runtime.settings import Settings
 
 

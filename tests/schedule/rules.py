@@ -2,8 +2,8 @@
 
 from itertools import islice
 
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.instants import iso, parse_instant, to_datetime
-from tickwork.schedule import parse_schedule
 
 at = parse_instant
 
@@ -11,7 +11,7 @@ at = parse_instant
 def every(interval, frequency, kind="Recurrence", delay=None, now=None, **fields):
     recurrence = {"frequency": frequency, "interval": interval, **fields}
     trigger = {"type": kind, "recurrence": recurrence, "inputs": {"delay": delay}}
-    return parse_schedule(trigger, "triggers.T", now and at(now))
+    return schedule_of(trigger, "triggers.T", now and at(now))
 
 
 def windows(interval, frequency, **fields):

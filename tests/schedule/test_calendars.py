@@ -6,9 +6,10 @@ import holidays
 import pytest
 
 from tests.schedule.rules import at, local_times
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.findings import DefinitionError, Kind
 from tickwork.instants import DAY, SECOND, from_datetime, iso, to_datetime
-from tickwork.schedule import CalendarError, calendar_grid, parse_schedule, public_holidays
+from tickwork.schedule import CalendarError, calendar_grid, public_holidays
 from tickwork.schedule.notes import notes_on
 from tickwork.schedule.recurrence import WEEKDAYS
 from tickwork.schedule.words import describe
@@ -19,7 +20,7 @@ NOW = "2030-01-07T00:00:00Z"  # A Monday.
 def rule(calendar, frequency="Day", interval=1, kind="Recurrence", now=NOW, **fields):
     recurrence = {"frequency": frequency, "interval": interval, "startTime": "2030-01-01T09:00:00Z"} | fields
     trigger = {"type": kind, "recurrence": recurrence, "metadata": {"tickwork": {"calendar": calendar}}}
-    return parse_schedule(trigger, "T", now and at(now))
+    return schedule_of(trigger, "T", now and at(now))
 
 
 def dates(schedule, now, count):
@@ -103,7 +104,7 @@ def test_refused(calendar, more, words):
 def test_a_calendar_in_the_wrong_place_is_not_ignored(metadata):
     trigger = {"type": "Recurrence", "recurrence": {"frequency": "Day", "interval": 1}, "metadata": metadata}
     with pytest.raises(DefinitionError, match="Did you mean"):
-        parse_schedule(trigger, "T", at(NOW))
+        schedule_of(trigger, "T", at(NOW))
 
 
 def test_without_the_extra_a_stored_schedule_loads_and_names_the_command(monkeypatch):
@@ -169,7 +170,7 @@ def test_looking_back_over_centuries_without_holiday_data_gives_up(monkeypatch):
     ancient = {"startTime": "0001-01-01T00:00:00Z", "endTime": "1601-01-01T00:00:00Z"}
     calendar = {"tickwork": {"calendar": {"holidays": "DE"}}}
     trigger = {"recurrence": {"frequency": "Year", "interval": 1, **ancient}, "metadata": calendar}
-    schedule, now = parse_schedule(trigger, "T", None), from_datetime(datetime(2030, 1, 1, tzinfo=UTC))
+    schedule, now = schedule_of(trigger, "T", None), from_datetime(datetime(2030, 1, 1, tzinfo=UTC))
     asked, points = set(), calendar_grid._points
     monkeypatch.setattr(calendar_grid, "_points", lambda grid, day: asked.add(day) or points(grid, day))
     assert schedule.drop(schedule.begin(now), now)[1] is None

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.shared import SHARED, needs_shared
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.findings import DefinitionError
 from tickwork.instants import iso, parse_instant
-from tickwork.schedule import parse_schedule
 
 
 def lines(path):
@@ -24,7 +24,7 @@ def cases(name):
 @pytest.mark.parametrize("reloaded", [False, True])
 def test_firings(case, reloaded):
     now = parse_instant(case["now"])
-    schedule = parse_schedule(case["trigger"], "triggers.T", None if reloaded else now)
+    schedule = schedule_of(case["trigger"], "triggers.T", None if reloaded else now)
     rows = []
     for firing in islice(schedule.firings(now), case["count"]):
         rows.append({"scheduledTime": iso(firing.scheduled)})
@@ -38,7 +38,7 @@ def test_firings(case, reloaded):
 @cases("invalid-schedules.jsonl")
 def test_refusals(case):
     with pytest.raises(DefinitionError) as refusal:
-        parse_schedule(case["trigger"], "triggers.T", parse_instant(case["now"]))
+        schedule_of(case["trigger"], "triggers.T", parse_instant(case["now"]))
     (finding,) = refusal.value.findings
     assert case["names"] in finding.message
     assert finding.is_under("triggers.T")
@@ -50,8 +50,6 @@ def test_every_recurrence_found_in_public_files_loads_and_fires():
     shapes = lines(SHARED / "cases" / "recurrence-shapes.jsonl")
     assert len(shapes) > 100
     for shape in shapes:
-        schedule = parse_schedule(
-            {"type": shape["trigger_type"], "recurrence": shape["recurrence"]}, "T", now
-        )
+        schedule = schedule_of({"type": shape["trigger_type"], "recurrence": shape["recurrence"]}, "T", now)
         first, second, third = (firing.scheduled for firing in islice(schedule.firings(now), 3))
         assert first < second < third, shape

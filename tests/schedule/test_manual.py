@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.schedule.rules import at, every, local_times
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.instants import iso
-from tickwork.schedule import parse_schedule
 
 PAGE = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text(encoding="utf-8")
 RECIPES = PAGE.split("\n### ")[1:]
@@ -29,7 +29,7 @@ def tables(heading):
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.partition("\n")[0])
 def test_cookbook(recipe):
-    schedule = parse_schedule({"type": "Recurrence", "recurrence": example(recipe)}, "T", at(SAVED))
+    schedule = schedule_of({"type": "Recurrence", "recurrence": example(recipe)}, "T", at(SAVED))
     stated = re.search(r"^Fires (.*?)\.", recipe, re.MULTILINE)[1].split(", ")
     assert [time[:16] for time in local_times(schedule, SAVED, 3)] == stated
     assert not schedule.warnings
@@ -45,7 +45,7 @@ def test_daylight_saving_tables():
 
 
 def test_windows_table():
-    schedule = parse_schedule(example(PAGE.partition("## Sliding Window")[2]), "T", at(SAVED))
+    schedule = schedule_of(example(PAGE.partition("## Sliding Window")[2]), "T", at(SAVED))
     ((_, _, *rows),) = tables("`sequenceNumber`")
     firings = islice(schedule.firings(at(SAVED)), 2)
     assert [[str(f.sequence), iso(f.window_start), iso(f.scheduled), iso(f.due)] for f in firings] == rows

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.shared import SHARED, needs_shared
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.findings import DefinitionError
 from tickwork.instants import parse_instant
-from tickwork.schedule import parse_schedule
 from tickwork.schedule.words import describe
 
 SAVED = parse_instant("2030-01-31T09:54:00Z")
@@ -15,7 +15,7 @@ WORKING_DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
 
 def schedule(frequency, interval=1, trigger=None, **others):
     recurrence = {"frequency": frequency, "interval": interval} | others
-    return parse_schedule({"type": "Recurrence", "recurrence": recurrence} | (trigger or {}), "", SAVED)
+    return schedule_of({"type": "Recurrence", "recurrence": recurrence} | (trigger or {}), "", SAVED)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +84,7 @@ def test_public_recurrences_that_differ_get_different_words():
     for line in (SHARED / "cases" / "recurrence-shapes.jsonl").read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
         try:
-            found = parse_schedule(
-                {"type": case["trigger_type"], "recurrence": case["recurrence"]}, "", SAVED
-            )
+            found = schedule_of({"type": case["trigger_type"], "recurrence": case["recurrence"]}, "", SAVED)
         except DefinitionError:
             continue
         assert signatures.setdefault(describe(found), found.signature) == found.signature

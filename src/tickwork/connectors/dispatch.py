@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from tickwork.connectors import services
 from tickwork.connectors.http import Http
 from tickwork.connectors.options import ConnectorOptions
-from tickwork.connectors.providers.catalog import KINDS
 from tickwork.connectors.providers.performing import Providers
 from tickwork.connectors.python import Python
 from tickwork.connectors.request import Request
 from tickwork.connectors.tokens import TokenError
+from tickwork.definition.types import CONNECTOR_KINDS, CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.interpreter.model import Answer, Call, fault
@@ -57,13 +57,13 @@ class Connectors:
         await self._http.close()
 
     async def _perform(self, call: Call) -> Answer:
-        if call.kind == "invokefunction":
+        if call.kind == CallKind.PYTHON:
             return await self._python.perform(call)
-        if call.kind in KINDS:
+        if call.kind in CONNECTOR_KINDS:
             return await self._providers.perform(call)
-        if call.kind not in services.ROUTES:
+        if call.kind not in services.ROUTED_KINDS:
             return await self._http.perform(call)
         context = WorkflowContext(call.version.workflow, self._environment)
-        route = services.ROUTES[call.kind](call.inputs, self._options, context)
+        route = services.route_of(call.kind, call.inputs, self._options, context)
         inputs = services.as_http(call.kind, call.inputs, route)
         return await self._http.perform(call._replace(inputs=inputs, secret=True), services.keys_of(route))

@@ -1,7 +1,7 @@
 """Function and ApiManagement actions name an Azure resource. Here they become Http calls to its address. Pure."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from tickwork.connectors.options import ConnectorOptions, Service
 from tickwork.connectors.unset import unset
 from tickwork.connectors.urls import parse_url
 from tickwork.definition.codes import Code
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
@@ -23,7 +24,7 @@ _EXAMPLE = '{ url = "https://HOST/PATH", key = { env = "KEY" } }'
 
 
 class Route(NamedTuple):
-    """Where a resource answers, and what it wants to be shown."""
+    """The URL of an Azure resource, and the credentials to send to it."""
 
     url: str
     headers: Mapping[str, str] = {}
@@ -31,7 +32,7 @@ class Route(NamedTuple):
     authentication: Json = None
 
 
-def function_route(inputs: Json, options: ConnectorOptions, context: WorkflowContext) -> Route:
+def _function_route(inputs: Json, options: ConnectorOptions, context: WorkflowContext) -> Route:
     if name := to_text(dig(inputs, "function", "connectionName")):
         if service := options.functions.get(name.lower()):
             return _keyed(service.url, _FUNCTION_KEY, service.key)
@@ -56,7 +57,7 @@ def function_route(inputs: Json, options: ConnectorOptions, context: WorkflowCon
     raise unset(Code.MissingServiceUrl, f"Function '{name}' has no URL.", "functions", name, _EXAMPLE)
 
 
-def api_route(inputs: Json, options: ConnectorOptions, context: WorkflowContext) -> Route:
+def _api_route(inputs: Json, options: ConnectorOptions, context: WorkflowContext) -> Route:
     if name := to_text(dig(inputs, "apiManagement", "connection")):
         service = options.apis.get(name.lower())
         if service is None:
@@ -74,24 +75,26 @@ def api_route(inputs: Json, options: ConnectorOptions, context: WorkflowContext)
     return _keyed(service.url, _SUBSCRIPTION_KEY, service.key)
 
 
-ROUTES: dict[str, Callable[[Json, ConnectorOptions, WorkflowContext], Route]] = {
-    "function": function_route,
-    "apimanagement": api_route,
-}
+ROUTED_KINDS = frozenset({CallKind.FUNCTION, CallKind.API_MANAGEMENT})
+
+
+def route_of(kind: str | None, inputs: Json, options: ConnectorOptions, context: WorkflowContext) -> Route:
+    """For a call of one of the `ROUTED_KINDS`."""
+    return (_function_route if kind == CallKind.FUNCTION else _api_route)(inputs, options, context)
 
 
 def as_http(kind: str, written: JsonObject, route: Route) -> JsonObject:
     """The inputs of the Http action that makes the same call. What the action itself sets wins."""
     inputs, url, headers = folded(written), route.url, route.headers
-    if kind == "apimanagement":
+    if kind == CallKind.API_MANAGEMENT:
         url = _joined(url, _filled(inputs.get("pathtemplate")))
         if key := inputs.get("subscriptionkey"):
             headers = {_SUBSCRIPTION_KEY: key}
     return inputs | {
-        "method": inputs.get("method") or ("POST" if kind == "function" else "GET"),
+        "method": inputs.get("method") or ("POST" if kind == CallKind.FUNCTION else "GET"),
         "uri": url,
-        "headers": _beneath(members_of(inputs.get("headers"), "headers"), headers),
-        "queries": _beneath(members_of(inputs.get("queries"), "queries"), route.queries),
+        "headers": _with_defaults(members_of(inputs.get("headers"), "headers"), headers),
+        "queries": _with_defaults(members_of(inputs.get("queries"), "queries"), route.queries),
         "authentication": inputs.get("authentication") or route.authentication,
     }
 
@@ -105,7 +108,7 @@ def keys_of(route: Route) -> list[str]:
     ]
 
 
-def _beneath(own: JsonObject, added: Mapping[str, str]) -> JsonObject:
+def _with_defaults(own: JsonObject, added: Mapping[str, str]) -> JsonObject:
     return own | {name: value for name, value in added.items() if member(own, name) is None}
 
 

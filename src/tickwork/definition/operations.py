@@ -6,11 +6,15 @@ the checks themselves need a graph to walk, so whatever is malformed is simply l
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from tickwork.definition.codes import Code
+from tickwork.definition.trigger_types import trigger_type_of
+from tickwork.definition.types import UNKNOWN_ACTION, ActionType, OperationType, TriggerType, action_types
 from tickwork.expressions import Context, compile_condition, compile_template
 from tickwork.expressions.values import whole_number
+from tickwork.findings import Finding, did_you_mean
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 from tickwork.schedule import Schedule
 
@@ -24,15 +28,15 @@ def members(value: Json) -> JsonObject:
 
 
 class Operation:
-    """What triggers and actions have in common. `type`, `options` and the keys of `raw` are lower case."""
+    """What triggers and actions have in common. `options` and the keys of `raw` are lower case."""
 
     __slots__ = ("_compiled", "name", "options", "path", "raw", "secured", "type")
+    type: OperationType
 
     def __init__(self, name: str, path: str, written: Json) -> None:
         self.name = name
         self.path = path
         self.raw = raw = folded(members(written))
-        self.type = str(raw.get("type", "")).lower()
         self.options = self.secured = _NOTHING
         self._compiled: dict[object, Any] = {}
         if options := raw.get("operationoptions"):
@@ -58,7 +62,7 @@ class Operation:
     @property
     def is_managed(self) -> bool:
         """Whether it belongs to a managed connector, in any of their spellings."""
-        return "apiconnection" in self.type
+        return self.type.managed
 
     def condition(self) -> Callable[[Context], bool]:
         """The `expression` of an If or an Until."""
@@ -67,13 +71,26 @@ class Operation:
             condition = self._compiled["condition"] = compile_condition(self.raw.get("expression"))
         return condition
 
+    def unknown_type(self, known: Iterable[OperationType]) -> Finding:
+        """The finding for a `type` that is absent, or is none of these."""
+        path, written = f"{self.path}.type", self.raw.get("type")
+        if written is None:
+            return Code.MissingMember.at(path, "'type' is required here. Add it.")
+        what = "trigger" if isinstance(self, Trigger) else "action"
+        advice = did_you_mean(str(written), (each.title for each in known))
+        return Code.UnknownType.at(path, f"Unknown {what} type '{written!s:.100}'.{advice}")
+
 
 class Trigger(Operation):
-    __slots__ = ("conditions", "limit", "schedule", "waiting_limit")
+    __slots__ = ("conditions", "limit", "polls", "schedule", "waiting_limit")
+    type: TriggerType
 
     def __init__(self, name: str, written: Json, schedule: Schedule | None) -> None:
         super().__init__(name, f"triggers.{name}", written)
+        self.type = trigger_type_of(self.raw)
         self.schedule = schedule
+        self.polls = schedule is not None and not self.type.is_timer
+        """Whether at each scheduled time it asks a service, rather than starting a run."""
         self.conditions: list[Json] = []
         self.limit: int | None = None
         """How many runs may be under way at once."""
@@ -89,47 +106,41 @@ class Trigger(Operation):
         if self.limit:
             self.waiting_limit = whole_number(member(concurrency, "maximumWaitingRuns")) or 10 + self.limit
 
-    @property
-    def polls(self) -> bool:
-        """Whether each point of its schedule asks a service, rather than starting a run."""
-        return self.schedule is not None and self.type not in ("recurrence", "slidingwindow")
-
 
 class Action(Operation):
-    __slots__ = ("block", "blocks", "loops", "run_after", "successors")
+    __slots__ = ("block", "blocks", "loops", "run_after", "static_result", "successors")
+    type: ActionType
 
     def __init__(self, name: str, written: Json, block: Block) -> None:
         super().__init__(name, f"{block.path}.{name}", written)
+        self.type = action_types().get(str(self.raw.get("type")).lower(), UNKNOWN_ACTION)
         self.block = block
         self.loops = block.loops
         """The loops around it, outermost first."""
         self.run_after: dict[Action, frozenset[str]] = {}
         """Each predecessor, with the statuses (lower case) that let this action run."""
         self.successors: list[Action] = []
-        self.blocks = self._inner_blocks()
+        self.blocks = dict(self._inner_blocks()) if self.type.blocks else {}
         """What it contains: `actions`, `else`, `default` and `cases.NAME`, as far as its type has them."""
-
-    @property
-    def static_result(self) -> Json:
-        """The name of the result that stands in for it, if one is enabled."""
         static = self.configuration("staticResult")
         enabled = static and str(member(static, "staticResultOptions")).lower() == "enabled"
-        return member(static, "name") if enabled else None
+        self.static_result: Json = member(static, "name") if enabled else None
+        """The name of the result that stands in for it, if one is enabled."""
 
-    def _inner_blocks(self) -> dict[str, Block]:
-        raw, path = self.raw, self.path
-        if self.type in ("scope", "foreach", "until", "if"):
-            blocks = {"actions": Block(f"{path}.actions", raw.get("actions"), self)}
-            holders = {"else": raw.get("else")} if self.type == "if" else {}
-        elif self.type == "switch":
-            blocks = {}
-            holders = {f"cases.{name}": case for name, case in members(raw.get("cases")).items()}
-            holders["default"] = raw.get("default")
-        else:
-            return {}
-        for key, holder in holders.items():
-            blocks[key] = Block(f"{path}.{key}.actions", member(holder, "actions"), self)
-        return blocks
+    @property
+    def makes_calls(self) -> bool:
+        return self.type.calls is not None and self.static_result is None
+
+    def _inner_blocks(self) -> Iterator[tuple[str, Block]]:
+        for key in self.type.blocks:
+            if key == "actions":
+                yield key, Block(f"{self.path}.actions", self.raw.get(key), self)
+                continue
+            holders = {key: self.raw.get(key)}
+            if (group := key.removesuffix(".*")) != key:
+                holders = {f"{group}.{name}": each for name, each in members(self.raw.get(group)).items()}
+            for name, holder in holders.items():
+                yield name, Block(f"{self.path}.{name}.actions", member(holder, "actions"), self)
 
     def descendants(self) -> Iterator[Action]:
         for block in self.blocks.values():
@@ -146,7 +157,7 @@ class Block:
         self.owner = owner
         self.loops: tuple[Action, ...] = ()
         if owner is not None:
-            self.loops = (*owner.loops, owner) if owner.type in LOOPS else owner.loops
+            self.loops = (*owner.loops, owner) if owner.type.loop else owner.loops
         self.actions = [Action(name, action, self) for name, action in members(written).items()]
         self._link()
         self.roots = [action for action in self.actions if not action.run_after]

@@ -5,8 +5,11 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from tickwork import limits
+from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field, Findings
 from tickwork.definition.schema_formats import FORMATS
 from tickwork.errors import TickworkError
+from tickwork.expressions import Context, ExpressionError, compile_template
 from tickwork.jsontext import Json, JsonObject, bare, dumps, loads
 
 _MISMATCHES_SHOWN = 5
@@ -210,3 +213,13 @@ def _tidy_required(schema: JsonObject, properties: Json) -> None:
         required += [name for name in marked if name not in required]
     if required:
         schema["required"] = required
+
+
+def check_schema(field: Field) -> Findings:
+    """A finding if the schema that is written there cannot be used."""
+    try:
+        validator(dumps(compile_template(field.value)(Context())))
+    except SchemaError as error:
+        yield Code.UnusableSchema.at(field.path, error.message)
+    except ExpressionError:
+        pass  # Only a run knows it.

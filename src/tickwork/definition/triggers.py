@@ -13,21 +13,17 @@ from tickwork.definition.document import (
 )
 from tickwork.definition.operations import Trigger, members
 from tickwork.definition.source import Source
-from tickwork.definition.vocabulary import TRIGGER_TYPES, unknown_type
+from tickwork.definition.trigger_types import TRIGGER_TYPES, schedule_of
+from tickwork.definition.types import Fires
 from tickwork.definition.workflow import Workflow, WorkflowContext
 from tickwork.expressions import ExpressionError, UnavailableError, calls_in, compile_template, expressions_in
 from tickwork.findings import DefinitionError, Finding, Kind
 from tickwork.instants import Instant
 from tickwork.jsontext import Json, JsonObject, dig, dumps, loads, member
-from tickwork.schedule import Schedule, parse_schedule
+from tickwork.schedule import Schedule
 from tickwork.schedule.calendar_fields import OUR_KEY
 
-_LISTENERS = frozenset({"serviceprovider", "apiconnectionnotification", "openapiconnectionnotification"})
-_ALWAYS_TIMED = _LISTENERS | {"recurrence", "slidingwindow"}
 _IN_PLACE_OF_LISTENING = {"frequency": "Second", "interval": 30}
-_NEVER_TIMED = frozenset(
-    {"request", "manual", "httpwebhook", "apiconnectionwebhook", "openapiconnectionwebhook"}
-)
 
 
 class TimedTrigger(NamedTuple):
@@ -36,7 +32,7 @@ class TimedTrigger(NamedTuple):
     findings: tuple[Finding, ...]
     """Why there is no schedule; where there is one, its warnings."""
     evaluated: JsonObject
-    """What `parse_schedule` made the schedule from."""
+    """What `schedule_of` made the schedule from."""
     trigger: Trigger
     workflow: Workflow
     """Holds the parameters and the triggers, and nothing else."""
@@ -58,7 +54,7 @@ def timed_triggers(source: Source, now: Instant, environment: Mapping[str, str])
         evaluated, schedule = {}, None
         try:
             evaluated = _evaluate(trigger, context, unresolved, faults)
-            schedule = parse_schedule(evaluated, _holder(trigger)[0], now)
+            schedule = schedule_of(evaluated, _holder(trigger)[0], now)
             findings = schedule.warnings
         except DefinitionError as error:
             findings = error.findings
@@ -81,12 +77,13 @@ def recurrence_path(trigger: Trigger) -> str:
 
 def listens(trigger: Trigger) -> bool:
     """Whether in Azure it would hear from its service, having no recurrence. Here it polls."""
-    return trigger.type in _LISTENERS and trigger.raw.get("recurrence") is None
+    return trigger.type.fires is Fires.BY_LISTENING and trigger.raw.get("recurrence") is None
 
 
 def _is_timed(trigger: Trigger) -> bool:
-    has_recurrence = trigger.raw.get("recurrence") is not None
-    return trigger.type in _ALWAYS_TIMED or (has_recurrence and trigger.type not in _NEVER_TIMED)
+    if trigger.type.fires is Fires.BY_POLLING:
+        return trigger.raw.get("recurrence") is not None
+    return trigger.type.fires in (Fires.ON_SCHEDULE, Fires.BY_LISTENING)
 
 
 def _holder(trigger: Trigger) -> tuple[str, JsonObject]:
@@ -94,7 +91,7 @@ def _holder(trigger: Trigger) -> tuple[str, JsonObject]:
 
     Documented: Microsoft's Sliding Window page nests `inputs` and `recurrence` under one more key.
     """
-    if trigger.type == "slidingwindow" and "recurrence" not in trigger.raw:
+    if trigger.type.sliding and "recurrence" not in trigger.raw:
         for key, inner in members(trigger.raw).items():
             if key not in ("inputs", "metadata") and member(inner, "recurrence") is not None:
                 return f"{trigger.path}.{key}", inner
@@ -105,15 +102,17 @@ def _evaluate(
     trigger: Trigger, context: "_Context", unresolved: "_Unresolved", faults: list[Finding]
 ) -> JsonObject:
     path, holder = _holder(trigger)
-    if not faults and trigger.type not in TRIGGER_TYPES:
-        faults.append(unknown_type(trigger, TRIGGER_TYPES))
-    if trigger.type == "recurrence" and context.subject.stateless:
-        message = "A stateless workflow cannot have a Recurrence trigger. Change its kind to 'Stateful'."
+    if not faults and not trigger.type.title:
+        faults.append(trigger.unknown_type(TRIGGER_TYPES.values()))
+    if trigger.type.stateful_only and context.subject.stateless:
+        message = (
+            f"A stateless workflow cannot have a {trigger.type.title} trigger. Change its kind to 'Stateful'."
+        )
         faults.append(Code.StatelessRecurrence.at(trigger.path, message))
     written = {"recurrence": member(holder, "recurrence")}
     if listens(trigger):
         written["recurrence"] = _IN_PLACE_OF_LISTENING
-    if trigger.type == "slidingwindow" and (inputs := member(holder, "inputs")):
+    if trigger.type.sliding and (inputs := member(holder, "inputs")):
         written["inputs"] = inputs
     # The rest of the metadata is free text, in which an @ means nothing.
     metadata = members(trigger.raw.get("metadata"))
@@ -126,7 +125,7 @@ def _evaluate(
                 faults += context.faults_of(text, where)
     if faults:
         raise DefinitionError(faults)
-    evaluated = {"type": TRIGGER_TYPES[trigger.type]} | compile_template(written)(context)
+    evaluated = {"type": trigger.type.title} | compile_template(written)(context)
     if metadata:
         evaluated["metadata"] = metadata | compile_template(ours)(context)
     as_stored: JsonObject = loads(dumps(evaluated))

@@ -1,48 +1,8 @@
-"""The words that Azure knows, whether or not they have an implementation here.
-
-Documented: the 2016-06-01 schema and the designer's manifests. Standard and Power Automate add
-types that only their own files show.
-"""
+"""The values that Azure allows in a definition's members, as its 2016-06-01 schema lists them."""
 
 from decimal import Decimal
 
-from tickwork.definition.codes import Code
-from tickwork.definition.operations import Operation
-from tickwork.findings import Finding, did_you_mean
-
-
-def _names(names: str) -> dict[str, str]:
-    return {name.lower(): name for name in names.split()}
-
-
-TRIGGER_TYPES = _names(
-    """
-    Recurrence SlidingWindow Request Manual Http HttpWebhook Batch ApiManagement ServiceProvider
-    ApiConnection ApiConnectionWebhook ApiConnectionNotification
-    OpenApiConnection OpenApiConnectionWebhook OpenApiConnectionNotification
-    """
-)
-
-ACTION_TYPES = _names(
-    """
-    Scope If Switch Foreach Until Terminate Wait Response
-    Compose ParseJson Query Select Join Table Expression
-    InitializeVariable SetVariable IncrementVariable DecrementVariable
-    AppendToArrayVariable AppendToStringVariable
-    Http HttpWebhook Workflow Function ApiManagement ServiceProvider Batch SendToBatch
-    ApiConnection ApiConnectionWebhook ApiConnectionNotification
-    OpenApiConnection OpenApiConnectionWebhook OpenApiConnectionNotification
-    JavaScriptCode CSharpScriptCode PowershellCode InvokeFunction RuleExecute
-    Liquid Xslt XmlValidation XmlParse XmlCompose FlatFileEncoding FlatFileDecoding FlatFileSchemaGeneration
-    IntegrationAccountArtifactLookup As2Encode As2Decode RosettaNetEncode RosettaNetDecode
-    RosettaNetWaitForResponse X12Encode X12BatchEncode X12Decode EdifactEncode EdifactBatchEncode
-    EdifactDecode SwiftEncode SwiftDecode SwiftMTEncode SwiftMTDecode HL7Encode HL7Decode
-    ParseDocument ParseDocumentWithMetadata ChunkText ChunkTextWithMetadata
-    Agent AgentHandoff NestedAgent McpClientTool Connector Changeset
-    """
-)
-
-FUNCTIONS_OF_AZURE_ALONE = _names("agentParameters")
+FUNCTIONS_OF_AZURE_ALONE = {"agentparameters": "agentParameters"}
 """What tells an unsupported function from a misspelled one."""
 
 STATUSES = ("Succeeded", "Failed", "Skipped", "TimedOut")
@@ -102,12 +62,3 @@ def is_sent_header(name: str) -> bool:
     if name.startswith("accept-"):
         return name == "accept-version"
     return name not in _OMITTED_HEADERS
-
-
-def unknown_type(operation: Operation, types: dict[str, str]) -> Finding:
-    path = f"{operation.path}.type"
-    if operation.raw.get("type") is None:
-        return Code.MissingMember.at(path, "'type' is required here. Add it.")
-    what = "trigger" if types is TRIGGER_TYPES else "action"
-    advice = did_you_mean(operation.type, types.values())
-    return Code.UnknownType.at(path, f"Unknown {what} type '{operation.raw['type']!s:.100}'.{advice}")

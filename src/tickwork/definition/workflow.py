@@ -21,10 +21,10 @@ from tickwork.definition.app_settings import Environment
 from tickwork.definition.lifetime import read_lifetime
 from tickwork.definition.operations import Action, Block, Trigger, members
 from tickwork.definition.parameter_types import as_declared
+from tickwork.definition.trigger_types import schedule_of
 from tickwork.expressions import Context, ExpressionError, compile_template
 from tickwork.expressions.values import is_number, to_text
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
-from tickwork.schedule import parse_schedule
 
 SECURE_TYPES = frozenset({"securestring", "secureobject"})
 OWN_VARIABLES = "TICKWORK_"
@@ -65,7 +65,7 @@ class Workflow:
         schedules = document.get("schedules", {})
         self.triggers: dict[str, Trigger] = {
             name.lower(): Trigger(
-                name, written, parse_schedule(schedules[name], "", None) if name in schedules else None
+                name, written, schedule_of(schedules[name], "", None) if name in schedules else None
             )
             for name, written in members(definition.get("triggers")).items()
         }
@@ -96,7 +96,7 @@ class Workflow:
     @property
     def responds(self) -> Action | None:
         """Its first Response action, if it has one."""
-        return next((action for action in self.actions.values() if action.type == "response"), None)
+        return next((action for action in self.actions.values() if action.type.responds), None)
 
 
 def _parameters(declared: JsonObject, supplied: JsonObject) -> dict[str, Parameter]:

@@ -31,18 +31,24 @@ _LONGEST_INTERVAL = {
 _MOST_YEARS_AHEAD = 49
 _LARGEST_COUNT = 2**31 - 1
 _BARREN_IF_SAVED_NOW = "NeverFiresIfSavedNow"
-_MANAGED_TYPES = ("apiconnection", "openapiconnection")
 
 _FREQUENCIES = spellings(*_LONGEST_INTERVAL)
 
 
-def parse_schedule(trigger: JsonObject, path: str, now: Instant | None) -> Schedule:
+def parse_schedule(
+    trigger: JsonObject,
+    path: str,
+    now: Instant | None,
+    *,
+    sliding: bool = False,
+    managed: bool = False,
+    takes_calendar: bool = True,
+) -> Schedule:
     """Read the trigger at `path`, whose expressions are already evaluated.
 
     Without `now`, the checks that depend on the time are left out: a stored workflow has passed them.
+    The flags come from the trigger's type. Their defaults are those of a Recurrence.
     """
-    kind = str(member(trigger, "type")).lower()
-    sliding, managed = kind == "slidingwindow", kind.startswith(_MANAGED_TYPES)
     findings: list[Finding] = []
     fields = _recurrence_fields(member(trigger, "recurrence"), path, sliding, findings)
     if managed:
@@ -54,7 +60,8 @@ def parse_schedule(trigger: JsonObject, path: str, now: Instant | None) -> Sched
         _check_against_the_time(fields, recurrence, whole_seconds(now))
     schedule = Schedule(recurrence, sliding, delay, zone or "UTC")
     if metadata := member(trigger, "metadata"):
-        schedule = _with_calendar(schedule, trigger, metadata, _under(path, "metadata"), now, findings)
+        refusing = "" if takes_calendar else str(member(trigger, "type"))
+        schedule = _with_calendar(schedule, refusing, metadata, _under(path, "metadata"), now, findings)
     if findings and (faults := [finding for finding in findings if finding.blocks]):
         raise DefinitionError(faults)
     return schedule._replace(warnings=tuple(findings)) if findings else schedule
@@ -62,20 +69,21 @@ def parse_schedule(trigger: JsonObject, path: str, now: Instant | None) -> Sched
 
 def _with_calendar(
     schedule: Schedule,
-    trigger: JsonObject,
+    refusing: str,
     metadata: Json,
     path: str,
     now: Instant | None,
     findings: list[Finding],
 ) -> Schedule:
+    """`refusing` is the title of the trigger's type, if that type takes no calendar."""
     faults: list[Finding] = []
     if fields := calendar_fields(metadata, path, faults):
         calendar = read_calendar(fields, schedule.recurrence, schedule.zone_name, look_up=now is not None)
-        schedule, kind = schedule._replace(calendar=calendar), member(trigger, "type") or "Recurrence"
-        if str(kind).lower() != "recurrence":
+        schedule = schedule._replace(calendar=calendar)
+        if refusing:
             advice = "Remove it, or use a trigger condition."
             faults.append(
-                fault(fields, f"Only a Recurrence trigger takes a calendar, and this is {kind}. {advice}")
+                fault(fields, f"Only a Recurrence trigger takes a calendar, and this is {refusing}. {advice}")
             )
         elif now is not None and not faults and not any(finding.blocks for finding in findings):
             try:

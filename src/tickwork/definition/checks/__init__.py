@@ -1,10 +1,10 @@
 """Everything that can be said of a workflow before it runs, said at once.
 
-A finding is INVALID only where Azure would surely refuse the definition too. Whether a sound trigger or
-action has an implementation here is for the runtime to say, from its own tables.
+A finding is INVALID only where Azure would surely refuse the definition too. What is not supported here, or
+not set here, is added by `runtime.checking`. The checks of one type are in that type's record.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from tickwork import limits
@@ -14,7 +14,6 @@ from tickwork.definition.checks.parameters import check_parameters
 from tickwork.definition.checks.reads import Read, scan
 from tickwork.definition.checks.references import check_references
 from tickwork.definition.checks.structure import check_structure
-from tickwork.definition.checks.variables import check_variables
 from tickwork.definition.codes import Code
 from tickwork.definition.document import document_of, enclosing_paths, without_secrets
 from tickwork.definition.source import Source
@@ -54,7 +53,7 @@ def check_source(source: Source, now: Instant, environment: Mapping[str, str]) -
         *check_structure(workflow),
         *check_hosting(workflow),
         *faults,
-        *check_variables(workflow),
+        *_between_actions(workflow),
         *check_references(workflow, reads),
         *check_parameters(source, workflow, reads, environment),
     ]
@@ -69,6 +68,12 @@ def check_source(source: Source, now: Instant, environment: Mapping[str, str]) -
     # These quote no value, and must name the mask even where it is a secure parameter's value.
     masks = check_masks(source, workflow, environment)
     return Checked(source, workflow, (*masks, *without_secrets(findings, workflow)))
+
+
+def _between_actions(workflow: Workflow) -> Iterator[Finding]:
+    for check in dict.fromkeys(action.type.check_workflow for action in workflow.body.walk()):
+        if check:
+            yield from check(workflow)
 
 
 def _matters_only_if_read(finding: Finding) -> bool:

@@ -1,7 +1,7 @@
 """What is wrong with a workflow's `accessControl` and its lifetime."""
 
-from tickwork.definition.checks.fields import Field, Findings, written_as
 from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field, Findings, written_as
 from tickwork.definition.loading.hosting import misplaced_settings
 from tickwork.definition.workflow import Workflow
 from tickwork.jsontext import dig

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from tickwork.definition.checks.fields import Findings
 from tickwork.definition.checks.reads import settings_named_in
 from tickwork.definition.codes import Code
 from tickwork.definition.document import enclosing_paths
+from tickwork.definition.fields import Findings
 from tickwork.definition.masks import MASK_REFUSAL, holds_mask, masked_paths
 from tickwork.definition.source import Source
 from tickwork.definition.workflow import Workflow, WorkflowContext

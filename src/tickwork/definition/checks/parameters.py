@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from tickwork.definition.checks.fields import Field, Findings, one_of
 from tickwork.definition.checks.reads import Read, settings_named_in
 from tickwork.definition.checks.suggestions import Suggestions
 from tickwork.definition.codes import Code
 from tickwork.definition.document import failed_parameters, missing_parameter
+from tickwork.definition.fields import Field, Findings, one_of
 from tickwork.definition.masks import holds_mask
 from tickwork.definition.operations import members
 from tickwork.definition.parameter_types import BY_NAME, PARAMETER_TYPES, as_declared, fits

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from tickwork.definition.checks.fields import Field
 from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field
 from tickwork.definition.operations import Action, Operation
+from tickwork.definition.types import Evaluated
 from tickwork.definition.vocabulary import FUNCTIONS_OF_AZURE_ALONE
 from tickwork.definition.workflow import Workflow
 from tickwork.expressions import FUNCTIONS, ExpressionError, call_problem, calls_in, expressions_in
@@ -95,17 +96,18 @@ def _scanned(workflow: Workflow) -> Iterator[tuple[Operation | None, str, Field]
                 yield (
                     operation,
                     section,
-                    Field(f"{operation.path}.{section}", _without_schema(operation, value)),
+                    Field(f"{operation.path}.{section}", _evaluated(operation, section, value)),
                 )
     for _, output in Field("outputs", workflow.definition.get("outputs")).entries():
         yield None, "outputs", output.at("value")
 
 
-def _without_schema(operation: Operation, inputs: object) -> object:
-    """The schema of a request or response only describes it to the designer, and is never evaluated."""
-    if operation.type in ("request", "manual", "response") and isinstance(inputs, dict):
-        return {key: value for key, value in inputs.items() if key.lower() != "schema"}
-    return inputs
+def _evaluated(operation: Operation, section: str, value: Json) -> Json:
+    """The section, without the members that are never evaluated."""
+    never = [path.lower() for path in operation.type.evaluated(Evaluated.NEVER)]
+    if never and isinstance(value, dict):
+        return {key: item for key, item in value.items() if f"{section}.{key}".lower() not in never}
+    return value
 
 
 def _conditions(operation: Operation, section: str, field: Field) -> Iterator[Finding]:
@@ -113,10 +115,11 @@ def _conditions(operation: Operation, section: str, field: Field) -> Iterator[Fi
     if section == "conditions":
         for condition in field.items():
             yield from _condition(condition.at("expression"))
-    elif section == "expression" and operation.type in ("if", "until"):
-        yield from _condition(field)
-    elif section == "inputs" and operation.type == "query" and isinstance(field.value, dict):
-        yield from _verdict(field.at("where"))
+    for path in (each.path for each in operation.type.members if each.json_type is bool):
+        if path == section:
+            yield from _condition(field)
+        elif path.startswith(f"{section}.") and isinstance(field.value, dict):
+            yield from _verdict(field.at(path.partition(".")[2]))
 
 
 def _verdict(field: Field) -> Iterator[Finding]:

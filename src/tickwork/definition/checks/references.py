@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
-from tickwork.definition.checks.fields import Field, Findings, at_most
 from tickwork.definition.checks.reads import Read
 from tickwork.definition.checks.structure import MOST_ACTIONS
 from tickwork.definition.checks.suggestions import Suggestions
-from tickwork.definition.checks.variables import CHANGES_VARIABLE
 from tickwork.definition.codes import Code
 from tickwork.definition.document import enclosing_paths
+from tickwork.definition.fields import Field, Findings, at_most
 from tickwork.definition.operations import Action, Block
+from tickwork.definition.types import Evaluated, Loop, VariableUse, action_types
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import Finding
 
@@ -19,15 +19,15 @@ _READS_ACTION = frozenset(
     {"actions", "outputs", "actionoutputs", "body", "actionbody", "result"}
     | {"formdatavalue", "formdatamultivalues", "multipartbody"}
 )
-_READS_LOOP = {"items": "Foreach", "iterationindexes": "Until"}
-_HAS_OWN_ITEM = frozenset({"query", "select", "table"})
+_READS_LOOP = {"items": Loop.FOR_EACH, "iterationindexes": Loop.REPEAT}
+_CHANGES_VARIABLE = (VariableUse.REPLACES, VariableUse.UPDATES)
 
 
 def check_references(workflow: Workflow, reads: Iterable[Read]) -> Findings:
     references = _References(workflow)
     yield from references.declare_variables()
     for action in workflow.body.walk():
-        if action.type in CHANGES_VARIABLE and (name := Field.of(action).at("inputs.name")).word:
+        if action.type.variable in _CHANGES_VARIABLE and (name := Field.of(action).at("inputs.name")).word:
             yield from references.variable(name.value, name.path, action)
     for read in reads:
         reader = read.operation if isinstance(read.operation, Action) else None
@@ -70,7 +70,7 @@ class _References:
 
     def declare_variables(self) -> Findings:
         for action in self.workflow.body.walk():
-            if action.type != "initializevariable":
+            if action.type.variable is not VariableUse.DECLARES:
                 continue
             for name in (variable.at("name") for variable in Field.of(action).at("inputs.variables").items()):
                 if first := self.initializers.get(name.word):
@@ -116,7 +116,7 @@ class _References:
 
 
 def _is_evaluated_last(read: Read, reader: Action) -> bool:
-    return read.section == "trackedProperties" or (read.section == "expression" and reader.type == "until")
+    return read.section == "trackedProperties" or read.section in reader.type.evaluated(Evaluated.AFTER_BLOCK)
 
 
 def _read_afterwards(action: Action, read: Read, reader: Action) -> bool:
@@ -147,7 +147,9 @@ def _in_one_action(name: str, path: str, initializer: Action) -> Finding:
 
 def _self_reference(name: str, read: Read, reader: Action | None) -> Findings:
     sets_it = (
-        reader and reader.type == "setvariable" and Field.of(reader).at("inputs.name").word == name.lower()
+        reader
+        and reader.type.variable is VariableUse.REPLACES
+        and Field.of(reader).at("inputs.name").word == name.lower()
     )
     if sets_it and read.section == "inputs":
         message = f"Azure refuses to set '{name}' from its own value. Work the value out in a Compose first."
@@ -164,14 +166,16 @@ def _loop(name: str, read: Read, reader: Action | None) -> Findings:
     )
     if not any(loop.name.lower() == name.lower() for loop in loops):
         kind = _READS_LOOP[read.function]
-        around = [f"'{loop.name}'" for loop in loops if loop.type == kind.lower()]
+        around = [f"'{loop.name}'" for loop in loops if loop.type.loop is kind]
         advice = f" Name {' or '.join(around)}." if around else ""
-        yield Code.NotInLoop.at(read.path, f"This is not inside any {kind} named '{name}'.{advice}")
+        titles = " or ".join(each.title for each in action_types().values() if each.loop is kind)
+        yield Code.NotInLoop.at(read.path, f"This is not inside any {titles} named '{name}'.{advice}")
 
 
 def _item(read: Read, reader: Action | None) -> Findings:
     if not reader or not (
-        reader.type in _HAS_OWN_ITEM or any(loop.type == "foreach" for loop in reader.loops)
+        reader.type.evaluated(Evaluated.PER_ITEM)
+        or any(loop.type.loop is Loop.FOR_EACH for loop in reader.loops)
     ):
         message = "item() has a value only in a Foreach, Query, Select or Table."
         yield Code.LikelyFailure.at(read.path, message)

@@ -1,19 +1,18 @@
 """The skeleton of a definition: its sections, names, `runAfter` graph, and what may stand where."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from tickwork.definition import vocabulary
-from tickwork.definition.checks.fields import Field, Findings, at_most, one_of, written_as
 from tickwork.definition.checks.members import check_action, check_trigger
 from tickwork.definition.checks.suggestions import Suggestions
-from tickwork.definition.checks.unknown_members import check_strays
+from tickwork.definition.checks.unknown_members import check_unknown_members
 from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field, Findings, at_most, one_of, written_as
 from tickwork.definition.operations import Action, Block, members
 from tickwork.definition.workflow import Workflow
 
 MOST_ACTIONS = 500
-_NEVER_CALLED = frozenset({"recurrence", "slidingwindow"})
 
 
 def check_structure(workflow: Workflow) -> Findings:
@@ -29,11 +28,10 @@ def check_structure(workflow: Workflow) -> Findings:
         if trigger.raw:
             yield from check_trigger(trigger, workflow)
     yield from _duplicates(((action.name, action.path) for action in workflow.body.walk()), "action")
-    yield from _response_schemas(workflow)
     suggest = Suggestions()
     yield from _block(workflow.body, 0, workflow, suggest)
     for operation in (*workflow.triggers.values(), *workflow.body.walk()):
-        yield from check_strays(operation, suggest)
+        yield from check_unknown_members(operation, suggest)
 
 
 def _section(section: Field) -> Findings:
@@ -73,25 +71,22 @@ def _block(block: Block, depth: int, workflow: Workflow, suggest: Suggestions) -
         if action.raw:
             yield from check_action(action, workflow)
             yield from _run_after(action, siblings, workflow, suggest)
-            yield from _placement(action, workflow)
-        for holder in _holders(action):
-            yield from written_as(holder, dict)
-            if isinstance(holder.value, dict):
-                yield from _section(holder.at("actions"))
-        if action.type == "switch":
-            yield from written_as(Field.of(action).at("cases"), dict)
+        for key in action.type.blocks:
+            yield from _block_shape(Field.of(action), key)
         for inner in action.blocks.values():
             yield from _block(inner, depth + 1, workflow, suggest)
 
 
-def _holders(action: Action) -> Iterator[Field]:
-    """Each object that may hold the `actions` of one of its blocks."""
-    field = Field.of(action)
-    yield from (field.at(key) for key in ("else", "default") if key in action.blocks)
-    if action.type == "switch":
-        yield from (case for _, case in field.at("cases").entries())
-    elif action.blocks:
-        yield field
+def _block_shape(action: Field, key: str) -> Findings:
+    """Checks the objects on the way to one of `ActionType.blocks`."""
+    holders = [action if key == "actions" else action.at(key)]
+    if (group := key.removesuffix(".*")) != key:
+        yield from written_as(action.at(group), dict)
+        holders = [holder for _, holder in action.at(group).entries()]
+    for holder in holders:
+        yield from written_as(holder, dict)
+        if isinstance(holder.value, dict):
+            yield from _section(holder.at("actions"))
 
 
 def _run_after(
@@ -100,9 +95,8 @@ def _run_after(
     run_after = Field.of(action).at("runAfter")
     yield from written_as(run_after, dict)
     for name, statuses in run_after.entries():
-        # Observed: the designer writes an Agent as running after the trigger.
         if name.lower() not in siblings and not (
-            action.type == "agent" and name.lower() in workflow.triggers
+            action.type.may_follow_trigger and name.lower() in workflow.triggers
         ):
             if other := workflow.actions.get(name.lower()):
                 message = f"'{name}' is at {other.path}. An action can only run after one beside it."
@@ -134,33 +128,3 @@ def _cycle(block: Block) -> Findings:
         chain = " -> ".join(action.name for action in cycle[:20]) + " -> ..." * (len(cycle) > 20)
         message = f"These actions wait for each other: {chain}. Remove one of the links."
         yield Code.RunAfterCycle.at(f"{cycle[0].path}.runAfter", message)
-
-
-def _placement(action: Action, workflow: Workflow) -> Findings:
-    name = vocabulary.ACTION_TYPES.get(action.type)
-    if name == "InitializeVariable" and action.block.owner:
-        message = f"Variables are initialized at the top level. Move this out of '{action.block.owner.name}'."
-        yield Code.MisplacedAction.at(action.path, message)
-    if name in ("Response", "Terminate") and action.loops:
-        message = f"A {name} action may not be in a loop. Move it out of '{action.loops[0].name}'."
-        yield Code.MisplacedAction.at(action.path, message)
-    triggers = workflow.triggers.values()
-    if name == "Response" and triggers and all(trigger.type in _NEVER_CALLED for trigger in triggers):
-        message = (
-            "A run that a schedule starts has no caller to answer. Remove this, or use a Request trigger."
-        )
-        yield Code.ResponseWithoutRequest.at(action.path, message)
-    elif name == "Response" and any(trigger.raw.get("recurrence") for trigger in triggers):
-        message = "Azure refuses a Response beside a trigger that has a recurrence. Remove one of the two."
-        yield Code.NotPortable.at(action.path, message)
-
-
-def _response_schemas(workflow: Workflow) -> Findings:
-    first: dict[str, Field] = {}
-    for inputs in (Field.of(each).at("inputs") for each in workflow.body.walk() if each.type == "response"):
-        status, schema = inputs.at("statusCode"), inputs.at("schema")
-        if status.literal and schema.present:
-            earlier = first.setdefault(str(status.value), schema)
-            if earlier.value != schema.value:
-                message = f"Azure requires one schema for each status. Make this the same as {earlier.path}."
-                yield Code.NotPortable.at(schema.path, message)

@@ -8,14 +8,12 @@ from contextlib import suppress
 from itertools import islice
 
 from tickwork.definition.checks import Checked
-from tickwork.definition.checks.fields import Field, Findings
 from tickwork.definition.codes import Code
 from tickwork.definition.document import without_secrets
-from tickwork.definition.operations import Action, Trigger
+from tickwork.definition.fields import Findings
+from tickwork.definition.operations import Trigger
 from tickwork.definition.triggers import listens, recurrence_path
-from tickwork.errors import TickworkError
-from tickwork.expressions.values import whole_number
-from tickwork.instants import DAY, HOUR, LATEST, WEEK, Instant, parse_instant, whole_seconds
+from tickwork.instants import DAY, HOUR, LATEST, Instant, whole_seconds
 from tickwork.schedule import CalendarError, Schedule, faults_of_first_save
 from tickwork.schedule.clocks import BLOCK, stretches, wall_of
 from tickwork.schedule.days import date_of, weekday_of
@@ -27,12 +25,6 @@ _BLOCKS_UNTIL_THE_WEEKDAYS_REPEAT = 30  # Dates fall on the same weekdays again 
 _LONGEST_CLOCK_CHANGE = 2 * HOUR
 _MONTHS_UNTIL_THE_LENGTHS_REPEAT = 48
 _SUNDAY = 6
-_LONGEST_RUN_ON_AZURE = 90 * DAY
-_WAIT_UNITS = {name.lower(): length for name, length in ELAPSED_UNITS.items()} | {
-    "day": DAY,
-    "week": WEEK,
-    "month": 30 * DAY,
-}
 
 
 def as_first_deployed(checked: Checked, now: Instant, first_run: bool = True) -> Checked:
@@ -42,14 +34,16 @@ def as_first_deployed(checked: Checked, now: Instant, first_run: bool = True) ->
         return checked
     findings = [next(iter(faults_of_first_save([finding])), finding) for finding in checked.findings]
     for trigger in workflow.triggers.values():
-        findings += _waiting_runs(trigger)
+        if trigger.type.check_deploy:
+            findings += trigger.type.check_deploy(trigger, now)
         if trigger.schedule:
             findings += _on_deploy(trigger, trigger.schedule, now, first_run, checked.source.disabled)
             for rule in (_save_time, _clock_changes, _whole_days, _short_months, _week_start):
                 with suppress(CalendarError):  # A rule may look further ahead than the holiday data goes.
                     findings += rule(trigger, trigger.schedule, now)
     for action in workflow.actions.values():
-        findings += _long_wait(action, now)
+        if action.type.check_deploy:
+            findings += action.type.check_deploy(action, now)
     findings.sort(key=lambda finding: not finding.blocks)
     # These must still name the mask where it is a secure parameter's value.
     masks = [finding for finding in findings if finding.code == Code.MaskedSecret.name]
@@ -67,7 +61,7 @@ def _on_deploy(
         return  # It stands for one that listens, and so begins at once.
     if schedule.recurrence.start is None:
         if (first := schedule.upcoming(position)) and first.scheduled == now:
-            verb = "fire" if schedule.sliding or trigger.type == "recurrence" else "poll"
+            verb = "fire" if trigger.type.is_timer else "poll"
             delayed = " (after its delay)" if schedule.delay else ""
             other = "" if schedule.sliding else ", or deploy with --no-first-run"
             message = (
@@ -128,7 +122,7 @@ def _stretch_ends(zone: str, since: Instant) -> Iterator[Instant]:
 def _whole_days(trigger: Trigger, schedule: Schedule, now: Instant) -> Findings:
     recurrence, zone = schedule.recurrence, schedule.zone_name
     days, rest = divmod(recurrence.interval * ELAPSED_UNITS.get(recurrence.frequency, 0), DAY)
-    if not days or rest or "apiconnection" in trigger.type:  # A managed trigger never follows its zone.
+    if not days or rest or trigger.type.managed:  # A managed trigger never follows its zone.
         return
     position = schedule.begin(now, first_run=False)
     coming = schedule.between(now, now, max(now, recurrence.anchor(now)) + 2 * BLOCK + 2 * days * DAY)
@@ -168,30 +162,3 @@ def _week_start(trigger: Trigger, schedule: Schedule, now: Instant) -> Findings:
             "and the other days one that does not."
         )
         yield Code.WeekStartMatters.at(f"{recurrence_path(trigger)}.schedule.weekDays", message)
-
-
-def _waiting_runs(trigger: Trigger) -> Findings:
-    waiting = Field.of(trigger).at("runtimeConfiguration.concurrency.maximumWaitingRuns")
-    if trigger.type == "recurrence" and waiting.present:
-        message = (
-            "maximumWaitingRuns does not queue a Recurrence's firings: at the concurrency limit they are "
-            "skipped. Remove it, or use a Sliding Window, whose windows wait."
-        )
-        yield Code.RecurrenceDoesNotQueue.at(waiting.path, message)
-
-
-def _long_wait(action: Action, now: Instant) -> Findings:
-    if action.type != "wait":
-        return
-    inputs = Field.of(action).at("inputs")
-    count, unit, until = inputs.at("interval.count"), inputs.at("interval.unit"), inputs.at("until.timestamp")
-    ends = now + (whole_number(count.value) or 0) * _WAIT_UNITS.get(unit.word, 0)
-    if isinstance(until.value, str):
-        with suppress(TickworkError):  # An expression, or a fault that has its own finding.
-            ends = parse_instant(until.value)
-    if ends - now > _LONGEST_RUN_ON_AZURE:
-        message = (
-            "This waits for more than 90 days, after which Azure ends a run. It runs here all the same. "
-            "To keep the file portable, start the rest from a trigger of its own."
-        )
-        yield Code.AzureLimitExceeded.at(inputs.path, message)

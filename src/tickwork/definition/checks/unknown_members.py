@@ -6,17 +6,18 @@ one that this trigger or action could have and lacks.
 
 from functools import lru_cache
 
-from tickwork.definition.checks.fields import Field, Findings
 from tickwork.definition.checks.suggestions import Suggestions
 from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field, Findings
 from tickwork.definition.operations import Operation, Trigger
+from tickwork.definition.types import ActionType, OperationType
 from tickwork.jsontext import member
-from tickwork.schedule.fields import spellings
 from tickwork.schedule.picks import RECURRENCE_FIELDS, SCHEDULE_FIELDS
 
 _Places = dict[str, dict[str, str]]
 """By path from the operation, the members that belong there, each under its lower-case name."""
 
+# The members that every trigger or action may have. Those of one type are in its record.
 _COMMON = "type kind inputs runtimeConfiguration operationOptions description metadata"
 _TRIGGER = {
     "": f"{_COMMON} recurrence evaluatedRecurrence conditions splitOn splitOnConfiguration correlation",
@@ -35,62 +36,35 @@ _CONFIGURATION = {
     "runtimeConfiguration.paginationPolicy": "minimumItemCount",
     "runtimeConfiguration.requestOptions": "timeout",
 }
-_RETRIES = {"inputs.retryPolicy": "type count interval minimumInterval maximumInterval"}
-_REQUEST = "method headers queries body authentication retryPolicy"
-_VARIABLE = {"inputs": "name value"}
-_BY_TYPE = {
-    "slidingwindow": {"inputs": "delay"},
-    "request": {"inputs": "schema method relativePath"},
-    "http": {"inputs": f"{_REQUEST} uri cookie"} | _RETRIES,
-    "function": {"inputs": f"{_REQUEST} function functionApp uri"} | _RETRIES,
-    "apiconnection": {"inputs": f"{_REQUEST} host path"} | _RETRIES,
-    "openapiconnection": {"inputs": "host parameters authentication retryPolicy"} | _RETRIES,
-    "serviceprovider": {"inputs": "serviceProviderConfiguration parameters retryPolicy"} | _RETRIES,
-    "httpwebhook": {"inputs": "subscribe unsubscribe"},
-    "workflow": {"inputs": "host headers body retryPolicy"} | _RETRIES,
-    "response": {"inputs": "statusCode headers body schema"},
-    "wait": {"inputs": "interval until", "inputs.interval": "count unit", "inputs.until": "timestamp"},
-    "terminate": {"inputs": "runStatus runError", "inputs.runError": "code message"},
-    "parsejson": {"inputs": "content schema"},
-    "join": {"inputs": "from joinWith"},
-    "table": {"inputs": "from format columns"},
-    "setvariable": _VARIABLE,
-    "incrementvariable": _VARIABLE,
-    "decrementvariable": _VARIABLE,
-    "appendtostringvariable": _VARIABLE,
-    "appendtoarrayvariable": _VARIABLE,
-    "scope": {"": "actions"},
-    "foreach": {"": "foreach actions"},
-    "until": {"": "expression actions"},
-    "if": {"": "expression actions else", "else": "actions"},
-    "switch": {"": "expression cases default", "default": "actions"},
-}
-"""Like the tables above: the members that belong in each place."""
+_NOT_CHECKED = ("recurrence", "metadata")
+"""The schedule's own parser refuses what it does not know, and metadata is free text."""
 
 
-def check_strays(operation: Operation, suggest: Suggestions) -> Findings:
-    root, places = Field.of(operation), _places(operation.type, isinstance(operation, Trigger))
+def check_unknown_members(operation: Operation, suggest: Suggestions) -> Findings:
+    root, places = Field.of(operation), _places(operation.type)
     for place, names in places.items():
-        # A recurrence refuses what it does not know.
-        if not place.startswith("recurrence"):
-            yield from _strays(root, root.at(place) if place else root, names, places, suggest)
-    if operation.type == "recurrence" and (delay := root.at("inputs.delay")).present:
-        yield Code.IgnoredSetting.at(delay.path, "Only a Sliding Window has a delay. Use a Wait action.")
+        if not place.startswith(_NOT_CHECKED):
+            yield from _unknown(root, root.at(place) if place else root, names, places, suggest)
     if not isinstance(operation, Trigger) and (conditions := root.at("conditions")).value:
         message = "Only a trigger has conditions, so these hold nothing back. Use 'runAfter' or an If."
         yield Code.IgnoredSetting.at(conditions.path, message)
 
 
-@lru_cache
-def _places(kind: str, of_trigger: bool) -> _Places:
+@lru_cache(typed=True)
+def _places(declared: OperationType) -> _Places:
+    paths = [each.path for each in declared.members]
+    if isinstance(declared, ActionType):
+        paths += (key.removesuffix(".*") for key in declared.blocks)
+        paths += (f"{key}.actions" for key in declared.blocks if key != "actions" and not key.endswith("*"))
+    common = (_ACTION if isinstance(declared, ActionType) else _TRIGGER) | _CONFIGURATION
+    paths += (f"{place}.{name}" for place, names in common.items() for name in names.split())
     places: _Places = {}
-    for table in (_BY_TYPE.get(kind, {}), _TRIGGER if of_trigger else _ACTION, _CONFIGURATION):
-        for place, names in table.items():
-            places.setdefault(place, {}).update(spellings(*names.split()))
+    for place, _, name in (path.rpartition(".") for path in paths):
+        places.setdefault(place, {})[name.lower()] = name
     return places
 
 
-def _strays(
+def _unknown(
     root: Field, holder: Field, names: dict[str, str], places: _Places, suggest: Suggestions
 ) -> Findings:
     for key, field in holder.entries():

@@ -12,6 +12,7 @@ from tickwork.definition.loading.hosting import (
 from tickwork.definition.loading.parameter_files import entry_findings
 from tickwork.definition.loading.reading import section, word
 from tickwork.definition.source import Source
+from tickwork.definition.trigger_types import RECURRENCE, trigger_type_of
 from tickwork.findings import Finding, Kind
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 
@@ -24,7 +25,6 @@ RESOURCE_MEMBERS = ("location", "tags", "identity")
 _STANDARD_KINDS = ("stateful", "stateless", "agent", "agentic")
 # Power Automate calls a flow that is turned off Stopped.
 _OFF_STATES = ("disabled", "suspended", "stopped")
-_SCHEDULE_TYPES = ("recurrence", "slidingwindow")
 _FLOW_PARAMETERS = {"$connections": "Object", "$authentication": "SecureObject"}
 
 
@@ -154,15 +154,13 @@ def from_fragment(value: Json, name: str) -> Source | None:
     if not isinstance(value, dict) or not value:
         return None
     keys = folded(value).keys()
-    if any(word(trigger, "type") in _SCHEDULE_TYPES for trigger in value.values()) and not word(
-        value, "type"
-    ):
+    if any(trigger_type_of(trigger).is_timer for trigger in value.values()) and not word(value, "type"):
         triggers = value
-    elif "recurrence" in keys or word(value, "type") in _SCHEDULE_TYPES:
-        trigger = value if word(value, "type") else {**value, "type": "Recurrence"}
+    elif "recurrence" in keys or trigger_type_of(value).is_timer:
+        trigger = value if word(value, "type") else {**value, "type": RECURRENCE.title}
         triggers = {member(trigger, "type"): trigger}
     elif keys & {"frequency", "interval"}:
-        triggers = {"Recurrence": {"type": "Recurrence", "recurrence": value}}
+        triggers = {RECURRENCE.title: {"type": RECURRENCE.title, "recurrence": value}}
     elif all(member(trigger, "recurrence") is not None for trigger in value.values()):
         triggers = value
     else:

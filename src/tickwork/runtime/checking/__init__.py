@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tickwork import limits
-from tickwork.connectors.providers.catalog import KINDS, NOTIFICATIONS
 from tickwork.definition.checks import Checked, check_source
 from tickwork.definition.checks.reads import scan
 from tickwork.definition.document import enclosing_paths, without_secrets
@@ -15,14 +14,11 @@ from tickwork.definition.source import Source
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import Finding, Kind
 from tickwork.instants import Instant
-from tickwork.interpreter.actions import BEHAVIOURS
 from tickwork.jsontext import member
 from tickwork.runtime.checking.made_up import weigh_made_up
 from tickwork.runtime.checking.needs import unmet_needs
 from tickwork.runtime.settings import Settings
 
-_OUR_OWN = ("Recurrence", "SlidingWindow", "Request", "Manual", "Http", "HttpWebhook")
-TRIGGERS = {title.lower(): title for title in (*_OUR_OWN, *KINDS.values(), *NOTIFICATIONS.values())}
 _TOO_LONG = f"A name has a limit of {limits.NAME_CHARS} characters. Shorten it."
 _CONNECTION = re.compile(r"(?i)\.inputs\.host\.(connection|api)\b")
 
@@ -94,9 +90,9 @@ def _unsupported(workflow: Workflow) -> Iterator[Finding]:
     if len(workflow.name) > limits.NAME_CHARS:
         yield Finding(Kind.INVALID, "InvalidWorkflowName", "", _TOO_LONG)
     for trigger in workflow.triggers.values():
-        yield from _operation(trigger, trigger.type in TRIGGERS, "Trigger", "WorkflowTriggerTypeUnsupported")
+        yield from _operation(trigger, trigger.type.supported, "Trigger", "WorkflowTriggerTypeUnsupported")
     for action in workflow.actions.values():
-        supported = action.type in BEHAVIOURS or action.static_result is not None
+        supported = action.type.supported or action.static_result is not None
         yield from _operation(action, supported, "Action", "WorkflowRunActionTypeUnsupported")
 
 

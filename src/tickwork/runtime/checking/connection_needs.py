@@ -6,11 +6,12 @@ from tickwork.connectors import ConnectorOptions
 from tickwork.connectors.authentication import identity_for, known_type
 from tickwork.connectors.policy import Policy
 from tickwork.connectors.providers import resolving, vetting
-from tickwork.connectors.providers.catalog import KINDS, Match, as_poll, entries_of, operation_name, recognise
+from tickwork.connectors.providers.catalog import Match, as_poll, entries_of, operation_name, recognise
 from tickwork.connectors.providers.naming import Target, key_in, target_of
 from tickwork.connectors.providers.parameters import UNKNOWN
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Operation, Trigger, members
+from tickwork.definition.types import CONNECTOR_KINDS, CallKind
 from tickwork.definition.workflow import Workflow, WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.findings import Finding, did_you_mean
@@ -21,24 +22,21 @@ def connection_findings(
     operation: Operation, options: ConnectorOptions, context: WorkflowContext
 ) -> Iterator[Finding]:
     written, trigger = operation.raw.get("inputs"), isinstance(operation, Trigger)
-    if not isinstance(written, dict):
+    kind = operation.type.calls
+    if kind is None or kind not in CONNECTOR_KINDS or not isinstance(written, dict):
         return
-    kind, written = as_poll(operation.type, written) if trigger else (operation.type, written)
-    if kind not in KINDS:
-        return
+    written = as_poll(str(operation.type), written)[1]
     inputs = vetting.outline(written, context)
     target = resolving.with_stated_api(target_of(kind, inputs, written, context.subject), options)
     match = _match(kind, target, inputs, trigger)
     entry = match.entry if match else None
-    where = (
-        f"{operation.path}.inputs.{'serviceProviderConfiguration' if kind == 'serviceprovider' else 'host'}"
-    )
-    if kind != "serviceprovider" and (
+    where = f"{operation.path}.inputs.{'host' if operation.type.managed else 'serviceProviderConfiguration'}"
+    if operation.type.managed and (
         fault := _host_fault(where, member(written, "host"), target, options, context.subject)
     ):
         yield fault
         return
-    if entry is None and kind != "apiconnection":
+    if entry is None and kind is not CallKind.MANAGED_BY_PATH:
         yield Code.UnsupportedOperation.at(where, resolving.lacking(kind, target, inputs))
         return
     try:
@@ -64,10 +62,10 @@ def connection_findings(
         yield Code.__members__.get(error.code, Code.InvalidConnection).at(where, error.message)
 
 
-def _match(kind: str, target: Target, inputs: JsonObject, trigger: bool) -> Match | None:
+def _match(kind: CallKind, target: Target, inputs: JsonObject, trigger: bool) -> Match | None:
     if match := recognise(kind, target.service, inputs, trigger=trigger):
         return match
-    if kind == "apiconnection" and inputs.get("path") == UNKNOWN:
+    if kind is CallKind.MANAGED_BY_PATH and inputs.get("path") == UNKNOWN:
         # Only a run knows which operation it is, but every one of them needs the connection.
         entries = entries_of(kind, target.service)
         return next((Match(entry, {}) for entry in entries if entry.operation.trigger == trigger), None)
@@ -92,17 +90,17 @@ def _host_fault(
 
 
 def _vetted(
-    kind: str, inputs: JsonObject, match: Match, settings: object, operation: Operation
+    kind: CallKind, inputs: JsonObject, match: Match, settings: object, operation: Operation
 ) -> Iterator[Finding]:
-    if kind != "apiconnection" or inputs["path"] != UNKNOWN:
+    if kind is not CallKind.MANAGED_BY_PATH or inputs["path"] != UNKNOWN:
         for finding in vetting.foreseen(kind, inputs, match, settings):
             yield finding._replace(path=f"{operation.path}.{finding.path}")
 
 
 def _only_in_azure(target: Target, inputs: JsonObject) -> str:
     what = f"The connector '{target.service}'"
-    if entries_of("apiconnection", target.service):
-        what = f"Operation '{operation_name('apiconnection', inputs)[:200]}' of '{target.service}'"
+    if entries_of(CallKind.MANAGED_BY_PATH, target.service):
+        what = f"Operation '{operation_name(CallKind.MANAGED_BY_PATH, inputs)[:200]}' of '{target.service}'"
     return f"{what} needs Azure: Tickwork can only forward it to its connection's runtime URL."
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from tickwork.connectors import ConnectorOptions
 from tickwork.connectors.addresses import GuardedAddressError
 from tickwork.connectors.policy import Policy
-from tickwork.connectors.services import ROUTES
+from tickwork.connectors.services import ROUTED_KINDS, route_of
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Operation
 from tickwork.definition.workflow import WorkflowContext
@@ -17,11 +17,10 @@ from tickwork.jsontext import Json, dig
 
 
 def guarded_addresses(
-    operation: Operation, requests: list[tuple[str, ...]], options: ConnectorOptions, context: WorkflowContext
+    operation: Operation, options: ConnectorOptions, context: WorkflowContext
 ) -> Iterator[Finding]:
-    """`requests` are the members of the operation that each describe a request."""
     policy = Policy(options)
-    for keys, url in _urls(operation, requests, options, context):
+    for keys, url in _urls(operation, options, context):
         try:
             policy.check_url(url)
         except GuardedAddressError as error:
@@ -29,7 +28,7 @@ def guarded_addresses(
 
 
 def _urls(
-    operation: Operation, requests: list[tuple[str, ...]], options: ConnectorOptions, context: WorkflowContext
+    operation: Operation, options: ConnectorOptions, context: WorkflowContext
 ) -> Iterator[tuple[tuple[str, ...], Json]]:
     def known(*keys: str) -> Json:
         """Where only a run can work out the whole, the host may still be written out."""
@@ -38,9 +37,9 @@ def _urls(
             return compile_template(written)(context)
         return written
 
-    for request in requests:
+    for request in (path.split(".") for path in operation.type.requests):
         for keys in ((*request, "uri"), (*request, "authentication", "authority")):
             yield keys, known(*keys)
-    if operation.type in ROUTES:
+    if operation.type.calls in ROUTED_KINDS:
         with suppress(TickworkError):  # That it has no URL is another finding.
-            yield ("inputs",), ROUTES[operation.type](known("inputs"), options, context).url
+            yield ("inputs",), route_of(operation.type.calls, known("inputs"), options, context).url

@@ -10,7 +10,6 @@ from tickwork.definition.codes import Code
 from tickwork.definition.document import enclosing_paths
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import Finding
-from tickwork.interpreter.actions import behaviour_of
 
 _IDS = ("host", "function", "functionapp", "api", "apimanagement", "authentication.identity")
 
@@ -20,7 +19,7 @@ def weigh_made_up(findings: tuple[Finding, ...], workflow: Workflow) -> Iterator
     if not any(finding.code == Code.MadeUpValue.name for finding in findings):
         yield from findings
         return
-    callers = [action for action in workflow.actions.values() if behaviour_of(action).answered]
+    callers = [action for action in workflow.actions.values() if action.makes_calls]
     requests = {f"{each.path}.inputs".lower() for each in (*callers, *workflow.triggers.values())}
     ids = {
         f"{request}.{part}{key}"

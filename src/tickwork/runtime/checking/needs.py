@@ -1,13 +1,15 @@
 """What a workflow needs of the settings. The connectors' own lookups are tried, as far as names are known."""
 
 from collections.abc import Callable, Iterator, Mapping
+from importlib.util import find_spec
 
 from tickwork.connectors import ConnectorOptions
 from tickwork.connectors.authentication import identity_for, known_type
 from tickwork.connectors.python import step_for
-from tickwork.connectors.services import ROUTES
+from tickwork.connectors.services import ROUTED_KINDS, route_of
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Operation
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import Workflow, WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import compile_template
@@ -26,13 +28,6 @@ _CODES = {
     )
 }
 _RESOURCES = ("function", "functionApp", "api", "apiManagement")
-_REQUESTS: dict[str, list[tuple[str, ...]]] = {
-    "http": [("inputs",)],
-    "httpwebhook": [("inputs", "subscribe"), ("inputs", "unsubscribe")],
-    "function": [("inputs",)],
-    "apimanagement": [("inputs",)],
-}
-"""By type of operation, the members that may hold an `authentication`."""
 
 Need = tuple[tuple[str, ...], Callable[[Operation, tuple[str, ...]], object]]
 """A member of an operation, and the lookup that raises if the settings lack what it names."""
@@ -46,8 +41,11 @@ def unmet_needs(
     for operation in (*workflow.triggers.values(), *workflow.actions.values()):
         if str(operation.configuration("staticResult", "staticResultOptions")).lower() == "enabled":
             continue
+        if (extra := operation.type.extra) and find_spec(extra.module) is None:
+            message = f"{operation.type.title} needs an extra. Run: pip install 'tickwork[{extra.name}]'"
+            yield Code.MissingExtra.at(f"{operation.path}.type", message)
         yield from connection_findings(operation, options, context)
-        yield from guarded_addresses(operation, _REQUESTS.get(operation.type, []), options, context)
+        yield from guarded_addresses(operation, options, context)
         for keys, look_up in lookups.needs_of(operation):
             try:
                 look_up(operation, keys)
@@ -63,21 +61,21 @@ class _Lookups:
         self._context = context
 
     def needs_of(self, operation: Operation) -> Iterator[Need]:
-        if operation.type == "invokefunction":
+        if operation.type.calls is CallKind.PYTHON:
             yield ("inputs", "functionName"), self._step
-        if operation.type in ROUTES:
+        if operation.type.calls in ROUTED_KINDS:
             for name in _RESOURCES:
                 if dig(operation.raw, "inputs", name):
                     yield ("inputs", name), self._route
-        for keys in _REQUESTS.get(operation.type, ()):
-            yield (*keys, "authentication"), self._authentication
+        for request in operation.type.requests:
+            yield (*request.split("."), "authentication"), self._authentication
 
     def _step(self, operation: Operation, keys: tuple[str, ...]) -> None:
         step_for(self._value(operation.raw, *keys), self._options)
 
     def _route(self, operation: Operation, keys: tuple[str, ...]) -> None:
         inputs = {name: self._value(operation.raw, "inputs", name) for name in (keys[-1], "uri")}
-        route = ROUTES[operation.type](inputs, self._options, self._context)
+        route = route_of(operation.type.calls, inputs, self._options, self._context)
         inherited = None if dig(operation.raw, "inputs", "authentication") else route.authentication
         if inherited and known_type(member(inherited, "type")) == "ManagedServiceIdentity":
             identity_for(member(inherited, "identity"), self._options)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
+from tickwork.definition.calls import ANSWER
 from tickwork.definition.workflow import Workflow
 from tickwork.errors import TickworkError
 from tickwork.expressions.values import a_type, whole_number
 from tickwork.findings import did_you_mean
-from tickwork.interpreter.actions import behaviour_of
 from tickwork.interpreter.headers import written_headers
 from tickwork.interpreter.model import Answer, Call
 from tickwork.jsontext import Json, folded
 
-_MEMBERS = ("statusCode", "headers", "body")
+_MEMBERS = [output.path for output in ANSWER]
 _UNMOCKED_CALL, _UNMOCKED_POLL = Answer(200, {}, {}), Answer(202)
 
 Mock = Callable[[Call], Answer]
@@ -26,9 +26,7 @@ class Mocks:
         self._mocks: dict[str, Mock] = {}
         for workflow in workflows:
             self._silent.update(workflow.actions, workflow.triggers)
-            self._calling.update(
-                (key, a.name) for key, a in workflow.actions.items() if behaviour_of(a).answered
-            )
+            self._calling.update((key, a.name) for key, a in workflow.actions.items() if a.makes_calls)
             self._calling.update((key, t.name) for key, t in workflow.triggers.items() if t.polls)
 
     def read(self, written: Json, origin: str) -> None:

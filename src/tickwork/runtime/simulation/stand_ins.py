@@ -10,7 +10,6 @@ from tickwork.definition.workflow import SECURE_TYPES, Workflow
 from tickwork.errors import TickworkError
 from tickwork.expressions import calls_in, expressions_in
 from tickwork.expressions.syntax import Literal
-from tickwork.interpreter.actions import behaviour_of
 from tickwork.jsontext import Json, member
 
 STAND_IN = "{unset}"
@@ -37,18 +36,24 @@ def with_stand_ins(checked: Checked) -> Workflow:
     workflow = checked.workflow
     assert workflow is not None
     document = workflow.document
-    callers = [action for action in workflow.actions.values() if behaviour_of(action).answered]
-    requests = {f"{each.path}.inputs".lower() for each in (*callers, *workflow.triggers.values())}
+    callers = [
+        *(action for action in workflow.actions.values() if action.makes_calls),
+        *workflow.triggers.values(),
+    ]
+    requests = {f"{each.path}.inputs".lower() for each in callers}
     requests |= {f"{request}.{part}" for request in requests for part in ("subscribe", "unsubscribe")}
-    plumbing = {f"{request}.{key}" for request in requests for key in _FOR_THE_CONNECTOR}
+    for_connector = {f"{request}.{key}" for request in requests for key in _FOR_THE_CONNECTOR}
+    for_connector |= {
+        f"{each.path}.inputs.{key}".lower() for each in callers for key in each.type.secret_inputs
+    }
     from_azure = {finding.path for finding in checked.findings if finding.code == "DeployTimeValue"}
     unset = document.get("unset", {})
     filled = {
         path
         for path in unset
-        if (requests if path in from_azure else plumbing).intersection(enclosing_paths(path))
+        if (requests if path in from_azure else for_connector).intersection(enclosing_paths(path))
     }
-    given = _parameters(workflow, plumbing)
+    given = _parameters(workflow, for_connector)
     if not (filled or given):
         return workflow
     gone = {path.lower() for path in filled} | {f"parameters.{name.lower()}" for name in given}
@@ -62,7 +67,7 @@ def with_stand_ins(checked: Checked) -> Workflow:
     )
 
 
-def _parameters(workflow: Workflow, plumbing: set[str]) -> dict[str, Json]:
+def _parameters(workflow: Workflow, for_connector: set[str]) -> dict[str, Json]:
     """For those without a value that are secure, or that nothing but a connector is given."""
     unset = {path.lower() for path in workflow.document.get("unset", ())}
     lacking = {
@@ -73,7 +78,7 @@ def _parameters(workflow: Workflow, plumbing: set[str]) -> dict[str, Json]:
     computed_with = {
         name
         for path, text in (expressions_in(workflow.definition) if lacking else ())
-        if not plumbing.intersection(enclosing_paths(path))
+        if not for_connector.intersection(enclosing_paths(path))
         for name in _parameters_in(text)
     }
     return {

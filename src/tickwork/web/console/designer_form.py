@@ -9,7 +9,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tickwork.definition.loading import source_from_json
-from tickwork.definition.loading.reading import section, word
+from tickwork.definition.loading.reading import section
+from tickwork.definition.trigger_types import CALENDAR, TRIGGER_TYPES, trigger_type_of
+from tickwork.definition.types import TriggerType
 from tickwork.errors import TickworkError
 from tickwork.expressions import expressions_in
 from tickwork.findings import Finding
@@ -18,7 +20,8 @@ from tickwork.schedule.fields import is_absent
 from tickwork.schedule.recurrence import WEEKDAYS
 from tickwork.zones import windows_ids
 
-_TYPES = {"Recurrence": "Recurrence", "SlidingWindow": "Sliding Window"}
+_TIMERS = [declared for declared in TRIGGER_TYPES.values() if declared.is_timer]
+_TYPES = {declared.title: re.sub(r"\B(?=[A-Z])", " ", declared.title) for declared in _TIMERS}
 _FREQUENCIES = {name: f"{name.lower()}s" for name in ("Second", "Minute", "Hour", "Day", "Week", "Month")}
 _ROLLS = {
     "": "Skip it",
@@ -27,7 +30,7 @@ _ROLLS = {
 }
 _MONTH_DAYS = {str(day): str(day) for day in range(1, 32)} | {"-1": "Last"}
 _SCHEDULE = ("recurrence", "schedule")
-_CALENDAR = ("metadata", "tickwork", "calendar")
+_CALENDAR = tuple(CALENDAR.split("."))
 _DAILY_OR_LONGER = ("day", "week", "month", "year")
 _MONTHLY = ("month", "year")
 _PLAIN_TIME = re.compile(r"(?ai)(\d{4}-\d\d-\d\dT\d\d:\d\d)(:\d\d)?(?:\.\d+)?(Z?)")
@@ -39,9 +42,14 @@ class Field(NamedTuple):
     control: str
     """text, list (text with commas), time, select, radio, chips or switch."""
     choices: Mapping[str, str] = {}
-    trigger_type: str = ""
-    """The one type that has a use for it, if not both do. Likewise the frequencies."""
     frequencies: tuple[str, ...] = ()
+    """Those that have a use for it, if not all do."""
+
+    def belongs_to(self, declared: TriggerType) -> bool:
+        """False if it lies in a member that only other types of trigger have."""
+        around = [".".join(self.path[: depth + 1]) for depth in range(len(self.path))]
+        owners = [timer for timer in _TIMERS if any(map(timer.has, around))]
+        return not owners or declared in owners
 
 
 FIELDS = {
@@ -52,23 +60,22 @@ FIELDS = {
         Field(("recurrence", "frequency"), "select", _FREQUENCIES),
         Field(("recurrence", "timeZone"), "select", {"": "None (UTC)"} | {id: id for id in windows_ids()}),
         Field(("recurrence", "startTime"), "time"),
-        Field((*_SCHEDULE, "weekDays"), "chips", {day: day[:3] for day in WEEKDAYS}, "recurrence", ("week",)),
-        Field((*_SCHEDULE, "monthDays"), "chips", _MONTH_DAYS, "recurrence", _MONTHLY),
+        Field((*_SCHEDULE, "weekDays"), "chips", {day: day[:3] for day in WEEKDAYS}, ("week",)),
+        Field((*_SCHEDULE, "monthDays"), "chips", _MONTH_DAYS, _MONTHLY),
         Field(
             (*_SCHEDULE, "hours"),
             "chips",
             {str(h): f"{h:02}" for h in range(24)},
-            "recurrence",
             _DAILY_OR_LONGER,
         ),
-        Field((*_SCHEDULE, "minutes"), "list", {}, "recurrence", _DAILY_OR_LONGER),
-        Field(("inputs", "delay"), "text", {}, "slidingwindow"),
-        Field(_CALENDAR, "switch", {}, "recurrence"),
-        Field((*_CALENDAR, "holidays"), "list", {}, "recurrence"),
-        Field((*_CALENDAR, "weekend"), "list", {}, "recurrence"),
-        Field((*_CALENDAR, "blackout"), "list", {}, "recurrence"),
-        Field((*_CALENDAR, "onClosedDay"), "select", _ROLLS, "recurrence"),
-        Field((*_CALENDAR, "businessDays"), "list", {}, "recurrence", _MONTHLY),
+        Field((*_SCHEDULE, "minutes"), "list", {}, _DAILY_OR_LONGER),
+        Field(("inputs", "delay"), "text"),
+        Field(_CALENDAR, "switch"),
+        Field((*_CALENDAR, "holidays"), "list"),
+        Field((*_CALENDAR, "weekend"), "list"),
+        Field((*_CALENDAR, "blackout"), "list"),
+        Field((*_CALENDAR, "onClosedDay"), "select", _ROLLS),
+        Field((*_CALENDAR, "businessDays"), "list", {}, _MONTHLY),
     )
 }
 
@@ -102,7 +109,7 @@ def timed_in(code: JsonObject) -> dict[str, JsonObject]:
 
 
 def has_form(trigger: Json) -> bool:
-    return word(trigger, "type") in ("recurrence", "slidingwindow")
+    return trigger_type_of(trigger).is_timer
 
 
 def controls(trigger: JsonObject) -> dict[str, Control]:
@@ -188,7 +195,7 @@ def _applies(trigger: JsonObject, field: Field) -> bool:
     """Behind an expression, the frequency may be any."""
     frequency = str(_get(trigger, "frequency")).strip().lower()
     return (
-        field.trigger_type in ("", word(trigger, "type"))
+        field.belongs_to(trigger_type_of(trigger))
         and (not field.frequencies or frequency in field.frequencies or "@" in frequency)
         and (field.path[:-1] != _CALENDAR or isinstance(_get(trigger, "calendar"), dict))
     )

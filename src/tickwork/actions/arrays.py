@@ -1,15 +1,26 @@
-"""Query, Select and Table: an expression for each item of an array."""
+"""Query, Select, Table and Join: the actions that make one value of an array."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from tickwork import limits
-from tickwork.expressions import ExpressionError, compile_template
+from tickwork.actions import tables
+from tickwork.actions.text import verbatim_text
+from tickwork.definition.fields import (
+    Field,
+    Findings,
+    gives_array,
+    one_of,
+)
+from tickwork.definition.operations import Action
+from tickwork.definition.types import ActionType, Evaluated, Member
+from tickwork.definition.workflow import Workflow
+from tickwork.expressions import ExpressionError, call_function, compile_template
 from tickwork.expressions.values import a_type, to_text
 from tickwork.interpreter import sizes
-from tickwork.interpreter.actions import tables
-from tickwork.interpreter.execution import ActionError, Behaviour, Execution
+from tickwork.interpreter.behaviour import Behaviour
+from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.jsontext import Json, JsonObject, dig, member
 
 
@@ -78,12 +89,60 @@ def _table(work: Execution, inputs: JsonObject, rows: list[Json]) -> Json:
     raise ActionError("'format' must be CSV or HTML.")
 
 
-def _behaviour(title: str, kind: PerItem) -> Behaviour:
-    return Behaviour(title, partial(_start, kind))
+def join(work: Execution) -> None:
+    inputs = work.inputs()
+    items, separator = member(inputs, "from"), to_text(member(inputs, "joinWith"))
+    if not isinstance(items, list):
+        raise ActionError(f"'from' must be an array, not {a_type(type(items))}.")
+    work.give({"body": call_function("join", work, [verbatim_text(item) for item in items], separator)})
 
 
-BEHAVIOURS = (
-    _behaviour("Query", PerItem("where", _verdict, _filtered)),
-    _behaviour("Select", PerItem("select", lambda value: value, lambda _, __, values: values)),
-    _behaviour("Table", PerItem("columns", _cells, _table, "OK")),
+def _check_from(action: Action, _: Workflow) -> Findings:
+    return gives_array(Field.of(action).at(_FROM.path))
+
+
+def _check_table(action: Action, workflow: Workflow) -> Findings:
+    yield from _check_from(action, workflow)
+    yield from one_of(Field.of(action).at("inputs.format"), "table format", ("CSV", "HTML"))
+
+
+_FROM = Member("inputs.from", list, required=True)
+
+TYPES = (
+    ActionType(
+        title="Query",
+        members=(_FROM, Member("inputs.where", bool, required=True, evaluated=Evaluated.PER_ITEM)),
+        outputs=(Member("body", list),),
+        copies="inputs.from",
+        check=_check_from,
+        behaviour=Behaviour(partial(_start, PerItem("where", _verdict, _filtered))),
+    ),
+    ActionType(
+        title="Select",
+        members=(_FROM, Member("inputs.select", required=True, evaluated=Evaluated.PER_ITEM)),
+        outputs=(Member("body", list),),
+        copies="inputs.select",
+        check=_check_from,
+        behaviour=Behaviour(
+            partial(_start, PerItem("select", lambda value: value, lambda _, __, values: values))
+        ),
+    ),
+    ActionType(
+        title="Table",
+        members=(
+            _FROM,
+            Member("inputs.format", str, required=True),
+            Member("inputs.columns", list, strict=True, evaluated=Evaluated.PER_ITEM),
+        ),
+        outputs=(Member("body", str),),
+        check=_check_table,
+        behaviour=Behaviour(partial(_start, PerItem("columns", _cells, _table, "OK"))),
+    ),
+    ActionType(
+        title="Join",
+        members=(_FROM, Member("inputs.joinWith", str)),
+        outputs=(Member("body", str),),
+        check=_check_from,
+        behaviour=Behaviour(join),
+    ),
 )

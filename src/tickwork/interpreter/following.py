@@ -3,6 +3,7 @@
 from urllib.parse import urljoin
 
 from tickwork import limits
+from tickwork.definition.types import CallKind
 from tickwork.expressions.values import whole_number
 from tickwork.instants import SECOND, Duration
 from tickwork.interpreter import chunks, retry
@@ -13,8 +14,8 @@ from tickwork.interpreter.state import PagingState
 from tickwork.jsontext import member
 
 _POLL_WAIT = 20 * SECOND
-_OPAQUE_LINKS = ("serviceprovider", "openapiconnection")
-"""Types of call whose links only their connector reads, so they need not be addresses."""
+_OPAQUE_LINKS = (CallKind.BUILT_IN, CallKind.MANAGED_BY_ID)
+"""Kinds of call whose links only their connector reads, so they need not be addresses."""
 _LINKS = ("nextLink", "@odata.nextLink", "odata.nextLink")
 
 
@@ -40,7 +41,7 @@ def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
     link = next(filter(None, (member(answer.body, key) for key in _LINKS)), None)
     if not isinstance(items, list):
         # A connector that gives its whole result at once has no pages, and neither has an unmocked call.
-        whole = call.kind != "http" or (work.run.host.simulated and answer.body == {})
+        whole = call.kind != CallKind.HTTP or (work.run.host.simulated and answer.body == {})
         if whole and not link and work.state.paging is None:
             return answer
         return _invalid_page(answer, "The response is not a page: it has no array named 'value'.")

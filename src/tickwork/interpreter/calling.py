@@ -1,13 +1,16 @@
-"""Actions that call out. A connector makes each single request; every wait between them is a row."""
+"""What every action that makes a call does: evaluate the request, retry, and record the answer.
+
+A connector makes one request at a time. Each wait between two requests is stored as a wake, and takes no memory.
+"""
 
 from http import HTTPStatus
 
 from tickwork.definition.operations import Operation
+from tickwork.definition.types import CallKind
 from tickwork.expressions import Context, ExpressionError, Template
 from tickwork.expressions.values import a_type
-from tickwork.interpreter import retry, secrecy, secret_answers
-from tickwork.interpreter.actions import following
-from tickwork.interpreter.execution import ActionError, Behaviour, Execution
+from tickwork.interpreter import following, retry, secrecy, secret_answers
+from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import Answer, Call, Status
 from tickwork.interpreter.secret_answers import Exposure
 from tickwork.interpreter.state import Retry
@@ -57,7 +60,7 @@ def awaits_secret(work: Execution) -> bool:
 
 def request_template(operation: Operation, *keys: str) -> Template:
     # A notification trigger is polled, so it never subscribes.
-    apart = ("authentication", "host", "subscribe") if operation.is_managed else ("authentication",)
+    apart = ("authentication", "host", "subscribe") if operation.type.managed else ("authentication",)
     return operation.template(*keys, without=apart)
 
 
@@ -66,7 +69,7 @@ def request_of(operation: Operation, context: Context, *keys: str) -> JsonObject
     inputs = request_template(operation, *keys)(context)
     if not isinstance(inputs, dict | None):
         raise ActionError(f"The inputs must be an object, not {a_type(type(inputs))}.")
-    if not operation.is_managed:
+    if not operation.type.managed:
         return inputs or {}
     try:
         host = operation.template(*keys, "host")(context)
@@ -78,22 +81,22 @@ def request_of(operation: Operation, context: Context, *keys: str) -> JsonObject
 
 def authentication_of(operation: Operation, context: Context, *keys: str) -> JsonObject:
     """A managed connector's comes from its connection, whatever Power Automate writes here."""
-    found = None if operation.is_managed else operation.template(*keys, "authentication")(context)
+    found = None if operation.type.managed else operation.template(*keys, "authentication")(context)
     return {} if found is None else {"authentication": found}
 
 
 def answered(work: Execution, call: Call | None, answer: Answer) -> None:
     assert call is not None
-    answer = judged(work, call, answer)
+    answer = mark_if_secret(work, call, answer)
     if retried(work, call, answer) or following.polled(work, call, answer):
         return
     if (whole := following.paged(work, call, answer)) is not None:
         conclude(work, whole)
 
 
-def judged(work: Execution, call: Call, answer: Answer) -> Answer:
-    """The answer, marked if it is secret."""
-    if answer.secret or not call.secret or call.kind == "workflow":  # A child run tracks its own secrets.
+def mark_if_secret(work: Execution, call: Call, answer: Answer) -> Answer:
+    """The answer, with `secret` set if it must be hidden."""
+    if answer.secret or not call.secret or call.kind == CallKind.CHILD_RUN:  # A child tracks its own.
         return answer
     return answer._replace(secret=awaits_secret(work) or secret_answers.repeats(work.step, call, answer))
 
@@ -117,31 +120,25 @@ def retried(work: Execution, call: Call, answer: Answer) -> bool:
 
 
 def conclude(work: Execution, answer: Answer) -> None:
+    """Keep the final answer as the action's outputs, and end the action."""
     if answer.status is not None:
         work.keep_outputs(outputs_of(answer) | _failure_outputs(work, answer), answer.secret)
-    _end(work, answer)
+    end(work, answer)
 
 
 def _failure_outputs(work: Execution, answer: Answer) -> JsonObject:
     """Observed: a connector tells its error in the body, and a built-in one gives the status by its name."""
     if answer.body is not None or (error := _error_of(work, answer)) is None:
         return {}
-    if work.step.type == "serviceprovider":
+    if work.step.type.calls is CallKind.BUILT_IN:
         return {"statusCode": code_of(answer), "body": error}
-    if work.step.is_managed:
+    if work.step.type.managed:
         said = {"message": error["message"]}
         return {"body": {"status": answer.status, **said, "error": said}}
     return {}
 
 
-def _returned(work: Execution, call: Call | None, answer: Answer) -> None:
-    """A function's result is no HTTP answer: it has no status or headers, and null is a result too."""
-    if answer.succeeded:
-        work.keep_outputs({"body": answer.body}, answer.secret or work.tainted)
-    _end(work, answer)
-
-
-def _end(work: Execution, answer: Answer) -> None:
+def end(work: Execution, answer: Answer) -> None:
     work.end(
         Status.SUCCEEDED if answer.succeeded else Status.FAILED, code_of(answer), _error_of(work, answer)
     )
@@ -166,19 +163,3 @@ def _error_of(work: Execution, answer: Answer) -> Json:
         return None
     message = secrecy.discreet(ActionError(answer.error["message"]), work.tainted)
     return answer.error | {"message": secrecy.scrubbed(message, work.secrets)}
-
-
-ANY_CALL = Behaviour("", start, answered=answered)
-_REQUESTS = (
-    "Http",
-    "Function",
-    "ApiManagement",
-    "Workflow",
-    "ApiConnection",
-    "OpenApiConnection",
-    "ServiceProvider",
-)
-BEHAVIOURS = (
-    *(ANY_CALL._replace(title=title) for title in _REQUESTS),
-    Behaviour("InvokeFunction", start, answered=_returned),
-)

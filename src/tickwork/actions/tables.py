@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tickwork import limits
-from tickwork.interpreter.actions.text import verbatim_text
+from tickwork.actions.text import verbatim_text
 from tickwork.interpreter.execution import ActionError
 from tickwork.jsontext import Json
 

@@ -3,7 +3,7 @@
 from tickwork.expressions import compile_template
 from tickwork.expressions.values import to_text
 from tickwork.interpreter import outcomes
-from tickwork.interpreter.execution import ActionError, Behaviour, Execution
+from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import Status, fault
 from tickwork.interpreter.secrecy import MASK
 from tickwork.jsontext import dumps, member
@@ -29,6 +29,3 @@ def take_result(work: Execution) -> None:
     if work.tainted or work.reveals(dumps(code)):
         code, error = MASK, error and fault(MASK, MASK)
     work.end(status, code, error)
-
-
-STATIC = Behaviour("", take_result)

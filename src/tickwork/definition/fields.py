@@ -7,20 +7,23 @@ expression computes, since only a run knows its value.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from tickwork.definition.codes import Code
-from tickwork.definition.operations import Operation, members
 from tickwork.errors import TickworkError
 from tickwork.expressions.templates import is_one_expression
-from tickwork.expressions.values import whole_number
+from tickwork.expressions.values import a_type, whole_number
 from tickwork.findings import Finding, did_you_mean
 from tickwork.instants import parse_duration
 from tickwork.jsontext import Json, dumps, json_type, member
 
+if TYPE_CHECKING:
+    from tickwork.definition.operations import Operation
+
 Findings: TypeAlias = Iterator[Finding]
 
 _SHAPES: dict[type, str] = {dict: "an object", list: "an array", str: "text"}
+_WANTED = _SHAPES | {int: "a whole number", bool: "true or false"}
 
 
 class Field(NamedTuple):
@@ -40,8 +43,9 @@ class Field(NamedTuple):
         return Field(path, value)
 
     def entries(self) -> Iterator[tuple[str, Field]]:
-        for name, value in members(self.value).items():
-            yield name, Field(f"{self.path}.{name}", value)
+        if isinstance(self.value, dict):
+            for name, value in self.value.items():
+                yield name, Field(f"{self.path}.{name}", value)
 
     def items(self) -> Iterator[Field]:
         if isinstance(self.value, list):
@@ -98,7 +102,7 @@ def required(holder: Field, *names: str) -> Findings:
 def written_as(field: Field, shape: type) -> Findings:
     """For the skeleton of a definition, where no expression can stand in."""
     if field.present and not isinstance(field.value, shape):
-        yield Code.InvalidShape.at(field.path, f"This must be {_SHAPES[shape]}, not {field.shown}.")
+        yield Code.InvalidShape.at(field.path, f"This must be {_WANTED[shape]}, not {field.shown}.")
 
 
 def shaped(field: Field, shape: type) -> Findings:
@@ -121,6 +125,19 @@ def whole(field: Field, least: int, most: int, excess: Code = Code.InvalidValue)
         yield Code.InvalidValue.at(field.path, message)
     elif number > most:
         yield excess.at(field.path, f"Azure allows at most {most:,} here, not {field.shown}.")
+
+
+def concurrency_limit(field: Field, most: int, standard: bool) -> Findings:
+    if field.present and not field.literal:
+        yield Code.InvalidValue.at(field.path, "This cannot be an expression. Write a whole number.")
+    # Documented: a Standard app can raise these limits in host.json.
+    yield from whole(field, 1, most, Code.AzureLimitExceeded if standard else Code.InvalidValue)
+
+
+def gives_array(field: Field) -> Findings:
+    if field.known_type and field.known_type is not list:
+        message = f"This must give an array, and it gives {a_type(field.known_type)}. {field.advice}"
+        yield Code.LikelyFailure.at(field.path, message.strip())
 
 
 def duration(field: Field, least: str = "PT0S", most: str = "P90D") -> Findings:

@@ -5,11 +5,24 @@ whether one has failed. Each iteration is a frame of its own, so whatever waits 
 """
 
 from tickwork import limits
+from tickwork.definition.codes import Code
+from tickwork.definition.fields import (
+    Field,
+    Findings,
+    concurrency_limit,
+    gives_array,
+    whole,
+    written_as,
+)
+from tickwork.definition.operations import Action
+from tickwork.definition.types import ActionType, Evaluated, Loop, Member
+from tickwork.definition.workflow import Workflow
 from tickwork.expressions.values import a_type, whole_number
 from tickwork.instants import HOUR, parse_duration
 from tickwork.interpreter import chunks, outcomes, sizes
+from tickwork.interpreter.behaviour import Behaviour
 from tickwork.interpreter.context import RunContext
-from tickwork.interpreter.execution import ActionError, Behaviour, Execution
+from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import Record, Status, fault, repetition
 from tickwork.interpreter.state import LoopState
 from tickwork.jsontext import dumps
@@ -145,7 +158,39 @@ def _end_iteration(work: Execution, path: str) -> bool:
     return failed
 
 
-BEHAVIOURS = (
-    Behaviour("Foreach", foreach, resume=_widen_again, close=_close_foreach, stopped=_release),
-    Behaviour("Until", until, resume=_begin_iteration, close=_close_until),
+def _check_foreach(action: Action, workflow: Workflow) -> Findings:
+    field = Field.of(action)
+    repetitions, items = field.at("runtimeConfiguration.concurrency.repetitions"), field.at("foreach")
+    yield from concurrency_limit(repetitions, 50, workflow.standard)
+    if repetitions.present and "sequential" in action.options:
+        message = "The option Sequential also sets this. Keep one of the two."
+        yield Code.ConflictingSettings.at(repetitions.path, message)
+    yield from written_as(items, list) if items.literal else gives_array(items)
+
+
+def _check_until(action: Action, _: Workflow) -> Findings:
+    limit = Field.of(action).at("limit")
+    if not (limit.at("count").present or limit.at("timeout").present):
+        message = "Azure requires 'count' or 'timeout' here. Without them the limits are 60 and PT1H."
+        yield Code.NotPortable.at(limit.path, message)
+    yield from whole(limit.at("count"), 1, 5000, Code.AzureLimitExceeded)
+
+
+TYPES = (
+    ActionType(
+        title="Foreach",
+        members=(Member("foreach", list, required=True),),
+        blocks=("actions",),
+        loop=Loop.FOR_EACH,
+        check=_check_foreach,
+        behaviour=Behaviour(foreach, resume=_widen_again, close=_close_foreach, stopped=_release),
+    ),
+    ActionType(
+        title="Until",
+        members=(Member("expression", bool, required=True, evaluated=Evaluated.AFTER_BLOCK),),
+        blocks=("actions",),
+        loop=Loop.REPEAT,
+        check=_check_until,
+        behaviour=Behaviour(until, resume=_begin_iteration, close=_close_until),
+    ),
 )

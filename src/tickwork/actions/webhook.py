@@ -1,14 +1,16 @@
-"""HttpWebhook: subscribe, sleep until called back, unsubscribe.
+"""HttpWebhook: subscribes, sleeps until it is called back, and unsubscribes.
 
-While it waits, its outputs are the answer to the subscription, for `unsubscribe` to read. A callback that comes
-before that answer is kept in their place until the answer comes too. Unsubscribing follows the action's end, and
-holds nothing up.
+While it waits, its outputs are the answer to the subscription, so that `unsubscribe` can read them. If the callback
+comes before that answer, the callback is kept in the outputs until the answer comes too. The action ends before it
+unsubscribes, so the rest of the run does not wait for that.
 """
 
+from tickwork.definition import calls
+from tickwork.definition.types import ActionType, CallKind
 from tickwork.errors import TickworkError
-from tickwork.interpreter import secrecy
-from tickwork.interpreter.actions import calling
-from tickwork.interpreter.execution import Behaviour, Execution
+from tickwork.interpreter import calling, secrecy
+from tickwork.interpreter.behaviour import Behaviour
+from tickwork.interpreter.execution import Execution
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, Call, Record, fault
 from tickwork.interpreter.state import WebhookState
 from tickwork.jsontext import JsonObject, dig, dumps, member
@@ -35,7 +37,7 @@ def answered(work: Execution, call: Call | None, answer: Answer) -> None:
     if call is None:
         _called_back(work, answer._replace(secret=answer.secret or calling.awaits_secret(work)))
         return
-    answer = calling.judged(work, call, answer)
+    answer = calling.mark_if_secret(work, call, answer)
     if not awaits_callback(work.record):
         # The callback is proof enough of the subscription, whatever its answer says.
         held = work.run.outputs_of(work.record), bool(work.record.hidden & HIDDEN_OUTPUTS)
@@ -111,6 +113,13 @@ def _signature(work: Execution) -> str:
     return work.callback_url().rpartition("sig=")[2]
 
 
-BEHAVIOURS = (
-    Behaviour("HttpWebhook", start, answered=answered, stopped=_unsubscribe, answered_late=unsubscribed),
+TYPES = (
+    ActionType(
+        title="HttpWebhook",
+        members=calls.WEBHOOK,
+        outputs=calls.CALLBACK,
+        calls=CallKind.WEBHOOK,
+        requests=calls.WEBHOOK_REQUESTS,
+        behaviour=Behaviour(start, answered=answered, stopped=_unsubscribe, answered_late=unsubscribed),
+    ),
 )

@@ -1,0 +1,28 @@
+"""Workflow: starts a run of another workflow, and waits for its Response."""
+
+from tickwork.definition import calls
+from tickwork.definition.codes import Code
+from tickwork.definition.fields import Field, Findings
+from tickwork.definition.operations import Action
+from tickwork.definition.types import ActionType, CallKind
+from tickwork.definition.workflow import Workflow
+from tickwork.interpreter.behaviour import CALL
+
+
+def _check(action: Action, workflow: Workflow) -> Findings:
+    target = Field.of(action).at("inputs.host.workflow.id")
+    if target.word.rstrip("/").rpartition("/")[2] == workflow.name.lower():
+        message = f"'{workflow.name}' calls itself, which Azure refuses. Use Until, or two workflows."
+        yield Code.WorkflowSelfReference.at(target.path, message)
+
+
+TYPES = (
+    ActionType(
+        title="Workflow",
+        members=(calls.HOST, calls.HEADERS, calls.BODY, *calls.RETRY_POLICY),
+        outputs=calls.ANSWER,
+        calls=CallKind.CHILD_RUN,
+        check=_check,
+        behaviour=CALL,
+    ),
+)

@@ -1,0 +1,14 @@
+"""Compose: its outputs are its evaluated inputs."""
+
+from tickwork.definition.types import ActionType, Member
+from tickwork.interpreter.behaviour import Behaviour
+from tickwork.interpreter.execution import Execution
+
+
+def compose(work: Execution) -> None:
+    work.give(work.inputs())
+
+
+TYPES = (
+    ActionType(title="Compose", members=(Member("inputs"),), copies="inputs", behaviour=Behaviour(compose)),
+)

@@ -1,0 +1,74 @@
+"""Expression: one call of a function of the expression language, which the action's `kind` names."""
+
+from typing import NamedTuple
+
+from tickwork.definition.fields import Field, Findings, one_of, required
+from tickwork.definition.operations import Action
+from tickwork.definition.types import ActionType, Member
+from tickwork.definition.vocabulary import TIME_UNITS
+from tickwork.definition.workflow import Workflow
+from tickwork.expressions import call_function
+from tickwork.expressions.values import whole_number
+from tickwork.interpreter.behaviour import Behaviour
+from tickwork.interpreter.execution import ActionError, Execution
+from tickwork.jsontext import Json, member
+
+
+class _Kind(NamedTuple):
+    function: str
+    arguments: tuple[str, ...] = ()
+    """The inputs that are passed to it, in order."""
+    required: int = 0
+    """How many of them a definition must give."""
+
+
+_KINDS = {
+    "CurrentTime": _Kind("utcNow"),
+    "AddToTime": _Kind("addToTime", ("baseTime", "interval", "timeUnit"), 3),
+    "SubtractFromTime": _Kind("subtractFromTime", ("baseTime", "interval", "timeUnit"), 3),
+    "GetFutureTime": _Kind("getFutureTime", ("interval", "timeUnit"), 2),
+    "GetPastTime": _Kind("getPastTime", ("interval", "timeUnit"), 2),
+    "ConvertTimeZone": _Kind(
+        "convertTimeZone", ("baseTime", "sourceTimeZone", "destinationTimeZone", "formatString"), 3
+    ),
+    "FormatNumber": _Kind("formatNumber", ("number", "format", "locale")),
+    "IndexOf": _Kind("indexOf", ("text", "searchText")),
+    "Substring": _Kind("substring", ("text", "startingPosition", "length")),
+}
+_COUNTS = frozenset({"interval", "startingPosition", "length"})
+_ARGUMENTS = dict.fromkeys(name for kind in _KINDS.values() for name in kind.arguments)
+
+
+def expression(work: Execution) -> None:
+    inputs, kind = work.inputs(), str(work.step.raw.get("kind"))
+    found = member(_KINDS, kind)
+    if found is None:
+        raise ActionError(f"An Expression action of kind '{kind}' is not supported.")
+    arguments = [_argument(name, member(inputs, name)) for name in found.arguments]
+    while arguments and arguments[-1] is None:
+        arguments.pop()
+    work.give({"body": call_function(found.function, work, *arguments)})
+
+
+def _argument(name: str, value: Json) -> Json:
+    """The designer writes numbers as text."""
+    number = whole_number(value) if name in _COUNTS else None
+    return value if number is None else number
+
+
+def _check(action: Action, _: Workflow) -> Findings:
+    field = Field.of(action)
+    if kind := member(_KINDS, field.at("kind").word):
+        yield from required(field.at("inputs"), *kind.arguments[: kind.required])
+    yield from one_of(field.at("inputs.timeUnit"), "unit", TIME_UNITS)
+
+
+TYPES = (
+    ActionType(
+        title="Expression",
+        members=(Member("kind", str, required=True), *(Member(f"inputs.{name}") for name in _ARGUMENTS)),
+        outputs=(Member("body"),),
+        check=_check,
+        behaviour=Behaviour(expression),
+    ),
+)

@@ -1,0 +1,256 @@
+"""What Tickwork knows about a type of action or trigger: one record for each type.
+
+Checks, the interpreter, the connectors, the console and the reference pages read these records. None of them
+compares a type's name. Trigger types are listed in `trigger_types.py`. Action types are the `TYPES` of the modules
+in `tickwork.actions`, which lies above the interpreter, so `action_types` discovers them as it would plugins.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tickwork.definition.fields import Findings
+    from tickwork.definition.operations import Action, Trigger
+    from tickwork.definition.workflow import Workflow
+    from tickwork.instants import Instant
+    from tickwork.interpreter.behaviour import Behaviour
+
+
+class Evaluated(Enum):
+    """When the expressions in a member are evaluated."""
+
+    AT_START = auto()
+    PER_ITEM = auto()
+    """Once for each item of `inputs.from`, which `item()` then gives."""
+    AFTER_BLOCK = auto()
+    """After the actions inside have run, so it can read them."""
+    NEVER = auto()
+    """An `@` in it is only text."""
+
+
+class Member(NamedTuple):
+    """A member of an action or a trigger, or of its outputs."""
+
+    path: str
+    """Dotted, as in `inputs.uri`."""
+    json_type: type | None = None
+    """None for any. A `bool` is checked as a condition."""
+    required: bool = False
+    strict: bool = False
+    """Azure refuses the definition if a value of another JSON type is written here."""
+    secret: bool = False
+    """For a member directly in `inputs`: it is masked in history, and wherever the definition is shown."""
+    evaluated: Evaluated = Evaluated.AT_START
+
+
+class CallKind(StrEnum):
+    """What makes a call, and so what `check` looks for in the settings. Calls are stored with these values."""
+
+    HTTP = "http"
+    WEBHOOK = "httpwebhook"
+    """An HTTP request that subscribes or unsubscribes."""
+    FUNCTION = "function"
+    """An HTTP request to an Azure function, whose URL is a setting."""
+    API_MANAGEMENT = "apimanagement"
+    """An HTTP request to an API, whose URL is a setting."""
+    CHILD_RUN = "workflow"
+    """The scheduler itself starts a run of another workflow."""
+    PYTHON = "invokefunction"
+    """A Python function that the settings name."""
+    BUILT_IN = "serviceprovider"
+    """An operation of a built-in connector. This and the next two need a connection."""
+    MANAGED_BY_PATH = "apiconnection"
+    """An operation of a managed connector, named by a method and a path."""
+    MANAGED_BY_ID = "openapiconnection"
+    """An operation of a managed connector, named by its id."""
+    MOCKED = "mocked"
+    """Nothing implements it, so only a simulation can answer it."""
+    WORKER = "worker"
+    """A worker process takes the next steps of a run. No type makes this call."""
+
+
+CONNECTOR_KINDS = frozenset({CallKind.BUILT_IN, CallKind.MANAGED_BY_PATH, CallKind.MANAGED_BY_ID})
+"""The calls that the catalogue of connector operations serves."""
+
+
+class Extra(NamedTuple):
+    """An optional dependency: `pip install 'tickwork[NAME]'` provides the top-level `module`."""
+
+    name: str
+    module: str
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class OperationType:
+    """What action types and trigger types have in common."""
+
+    title: str
+    """The name as Azure spells it."""
+    supported: bool = True
+    """If not, `deploy` refuses it by name."""
+    members: tuple[Member, ...] = ()
+    """Those of its own, beside the ones that every action or every trigger has."""
+    outputs: tuple[Member, ...] = ()
+    """The members of its outputs, where those are an object of a fixed shape."""
+    calls: CallKind | None = None
+    """None if it calls nothing."""
+    requests: tuple[str, ...] = ()
+    """The members that each describe an HTTP request, whose address and authentication `check` verifies."""
+    managed: bool = False
+    """It belongs to a managed connector, so `inputs.host` names a connection, which holds the credentials."""
+    extra: Extra | None = None
+
+    @cached_property
+    def name(self) -> str:
+        """The title in lower case: its key in the table."""
+        return self.title.lower()
+
+    @cached_property
+    def secret_inputs(self) -> frozenset[str]:
+        """The lower-case names of its secret inputs."""
+        return frozenset(each.path.removeprefix("inputs.").lower() for each in self.members if each.secret)
+
+    def has(self, path: str) -> bool:
+        """Whether it declares the member at that path."""
+        return path in self._paths
+
+    def evaluated(self, when: Evaluated) -> list[str]:
+        """The paths of the members that are evaluated at that time."""
+        return [member.path for member in self.members if member.evaluated is when]
+
+    @cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(member.path for member in self.members)
+
+    def __str__(self) -> str:
+        return self.name
+
+    # Until every reader uses the records.
+    def __eq__(self, other: object) -> bool:
+        return self is other or self.name == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def endswith(self, suffix: str) -> bool:
+        return self.name.endswith(suffix)
+
+
+class Loop(Enum):
+    FOR_EACH = auto()
+    """An iteration for each item. Read from outside, an action in it gives an array."""
+    REPEAT = auto()
+    """Iterations one after another, within the loop's own `limit`. From outside, only the last is seen."""
+
+
+class VariableUse(Enum):
+    DECLARES = auto()
+    """Each of `inputs.variables`."""
+    REPLACES = auto()
+    """The value of `inputs.name`."""
+    UPDATES = auto()
+    """The value of `inputs.name`, starting from the value that it has."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ActionType(OperationType):
+    behaviour: Behaviour | None = None
+    """What the interpreter does for it. Without one it is a call, which a simulation mocks."""
+    check: Callable[[Action, Workflow], Findings] | None = None
+    """The faults of one action that `members` does not already imply."""
+    check_workflow: Callable[[Workflow], Findings] | None = None
+    """The faults that lie between actions. It runs once for a workflow that has this type."""
+    check_deploy: Callable[[Action, Instant], Findings] | None = None
+    """Warnings that depend on the time of the deploy."""
+    blocks: tuple[str, ...] = ()
+    """Where it holds actions: `actions` is its own member, `else` means `else.actions`, `cases.*` each case's."""
+    loop: Loop | None = None
+    variable: VariableUse | None = None
+    copies: str = ""
+    """The member whose value it passes on: as its outputs, or as their `body` if `outputs` declares one."""
+    wakes_at: str = ""
+    """The input that, if given, is a time of day to wait for. That time stays if the clock is set back."""
+    responds: bool = False
+    """Its outputs are the response to the run's caller."""
+    ends_run: bool = False
+    may_follow_trigger: bool = False
+    """Its `runAfter` may name a trigger."""
+
+    @property
+    def branches(self) -> bool:
+        """Whether it chooses one of its blocks."""
+        return len(self.blocks) > 1
+
+
+class Fires(Enum):
+    """What makes a trigger start a run."""
+
+    ON_SCHEDULE = auto()
+    """Each scheduled time does."""
+    BY_POLLING = auto()
+    """At each scheduled time it asks a service whether there is anything new."""
+    BY_LISTENING = auto()
+    """In Azure the service tells it, so it needs no recurrence. Here it polls."""
+    ON_REQUEST = auto()
+    BY_WEBHOOK = auto()
+    """It subscribes at a service, which then calls it back."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TriggerType(OperationType):
+    fires: Fires
+    check: Callable[[Trigger, Workflow], Findings] | None = None
+    """The faults of one trigger that `members` does not already imply."""
+    check_deploy: Callable[[Trigger, Instant], Findings] | None = None
+    """Warnings that hold only for a first deploy."""
+    sliding: bool = False
+    """Its schedule is a row of windows, none of which is ever skipped."""
+    stateful_only: bool = False
+    summary: str = ""
+    """When it fires, in words, for a type without a schedule."""
+    reset_refusal: str = ""
+    """Why it cannot be reset, and what to do instead. Empty if it can be."""
+
+    @cached_property
+    def is_timer(self) -> bool:
+        return self.fires is Fires.ON_SCHEDULE
+
+    @cached_property
+    def takes_requests(self) -> bool:
+        return self.fires is Fires.ON_REQUEST
+
+    @cached_property
+    def subscribes(self) -> bool:
+        return self.fires is Fires.BY_WEBHOOK and self.supported
+
+    @property
+    def has_callback_url(self) -> bool:
+        return self.takes_requests or self.subscribes
+
+
+UNKNOWN_ACTION = ActionType(title="", supported=False, calls=CallKind.MOCKED)
+UNKNOWN_TRIGGER = TriggerType(title="", supported=False, calls=CallKind.MOCKED, fires=Fires.BY_POLLING)
+"""These stand for a type that is in no table, so that a faulty definition can still be read and checked."""
+
+
+@cache
+def action_types() -> Mapping[str, ActionType]:
+    """Every action type, by lower-case name. Commands that read no action never load them."""
+    from importlib import import_module
+    from pkgutil import iter_modules
+
+    package = import_module("tickwork.actions")
+    modules = (import_module(f"{package.__name__}.{found.name}") for found in iter_modules(package.__path__))
+    table: dict[str, ActionType] = {}
+    for declared in (each for module in modules for each in getattr(module, "TYPES", ())):
+        # An implementation takes the place of the record that says it is unsupported.
+        if declared.name not in table or not table[declared.name].supported:
+            table[declared.name] = declared
+        elif declared.supported:
+            raise RuntimeError(f"The action type {declared.title} is declared twice.")
+    return dict(sorted(table.items()))

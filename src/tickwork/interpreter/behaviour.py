@@ -1,0 +1,46 @@
+"""What the interpreter needs from a type of action: the functions that take its steps."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from tickwork.definition.operations import Action
+from tickwork.interpreter import calling, static
+from tickwork.interpreter.execution import Execution
+from tickwork.interpreter.model import Answer, Call
+
+
+class Behaviour(NamedTuple):
+    """How one type of action works. Each function ends the action or arranges to be called again."""
+
+    start: Callable[[Execution], None]
+    resume: Callable[[Execution], None] | None = None
+    """After `sleep_until` or `resume_soon`."""
+    close: Callable[[Execution, str], None] | None = None
+    """After the block that it entered at that path has ended."""
+    answered: Callable[[Execution, Call | None, Answer], None] | None = None
+    """After `send`. There is no call where the answer came by itself, from a child run or a webhook."""
+    stopped: Callable[[Execution], None] | None = None
+    """After a timeout or a cancellation has ended it."""
+    answered_late: Callable[[Execution, Call, Answer], None] | None = None
+    """After a `send` that followed its end."""
+
+
+CALL = Behaviour(calling.start, answered=calling.answered)
+"""Sends the inputs as one call, with retries, polling and paging, and gives the answer as the outputs."""
+_STATIC = Behaviour(static.take_result)
+
+
+def behaviour_of(action: Action) -> Behaviour:
+    """An unsupported type gets this far only in a simulation, where it is a call for a mock to answer."""
+    if action.static_result is not None:
+        return _STATIC
+    return action.type.behaviour or CALL
+
+
+def compile_ahead(actions: Iterable[Action]) -> None:
+    """Compile their inputs now, so that their first run need not."""
+    for action in actions:
+        if action.makes_calls:
+            calling.request_template(action, "inputs")
+        else:
+            action.template("inputs")
