@@ -11,11 +11,10 @@ from tickwork.errors import ForbiddenError, NotFoundError
 from tickwork.interpreter.model import Status, repetition
 from tickwork.runtime import access, lookups
 from tickwork.runtime.managing import operating
-from tickwork.runtime.showing import contents, run_tree
+from tickwork.runtime.rows import RunRow
+from tickwork.runtime.showing import contents, queries, run_tree
 from tickwork.runtime.showing.run_tree import Line
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, frames, workflows
-from tickwork.store.browsing import RunRow
 from tickwork.web.access import caller_address
 from tickwork.web.console.rendering import redirect, render
 from tickwork.web.intake import in_read, in_write
@@ -41,7 +40,7 @@ def _most_telling(lines: list[Line]) -> Line | None:
 
 
 def _contents_rule(tx: Transaction, run: RunRow) -> Rule:
-    return access.control_of(tx, workflows.get(tx.connection, run.workflow_id)).contents
+    return access.control_of(tx, lookups.workflow_of(tx, run)).contents
 
 
 def _readable_run(tx: Transaction, request: Request) -> RunRow:
@@ -55,7 +54,7 @@ def _page(tx: Transaction, request: Request) -> Response:
     focus = lookups.action(tx, run, name) if name else None
     lines = run_tree.lines(tx, run, focus, _at(request))
     chosen = _most_telling(lines) if name is None else next((x for x in lines if x.action is focus), None)
-    record = chosen.record if chosen else frames.records_at(tx.connection, run.id, "").get("")
+    record = chosen.record if chosen else queries.trigger_record(tx, run)
     loop = chosen if chosen and chosen.shown is not None else None
     readable = _contents_rule(tx, run).admits(caller_address(request))
     return render(
@@ -96,7 +95,7 @@ async def _download(request: Request) -> Response:
 
 
 async def _outputs(request: Request) -> Response:
-    text = await in_read(request, lambda tx: browsing.outputs(tx.connection, _readable_run(tx, request)))
+    text = await in_read(request, lambda tx: queries.run_outputs(tx, _readable_run(tx, request)))
     return Response(text or "{}", media_type="application/json")
 
 

@@ -10,15 +10,10 @@ from tickwork.instants import iso
 from tickwork.interpreter.model import Status
 from tickwork.interpreter.run import tracking_id_of
 from tickwork.jsontext import JsonObject, loads, present, without_charsets
-from tickwork.runtime.showing import contents, views
+from tickwork.runtime.rows import HistoryEntry, RunRow, Step, WorkflowRow, parsed
+from tickwork.runtime.showing import contents, queries, views
 from tickwork.runtime.showing.views import iso_or_none
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, steps
-from tickwork.store.browsing import RunRow
-from tickwork.store.history import HistoryEntry
-from tickwork.store.runs import parsed
-from tickwork.store.steps import Step
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.management.asking import Ask
 from tickwork.web.management.workflow_shapes import reference
 
@@ -41,7 +36,7 @@ class Shapes:
             if action.type in ("response", "terminate")
         }
         found: dict[str, list[Step]] = {row.id: [] for row in rows}
-        for step in steps.outside_loops(self._tx.connection, list(found), {"", *endings}):
+        for step in queries.records_outside_loops(self._tx, list(found), {"", *endings}):
             found[step.run_id].append(step)
         return (self._run(row, found[row.id]) for row in rows)
 
@@ -67,7 +62,7 @@ class Shapes:
             "trigger": {"name": row.trigger_name, "originHistoryName": row.id}
             | self._firing(row, succeeded.get("trigger")),
             "response": response and {"name": response.record.name} | self._step(row, response),
-            "outputs": parsed(browsing.outputs(self._tx.connection, row)) or {},
+            "outputs": parsed(queries.run_outputs(self._tx, row)) or {},
         }
         return self._reference("runs", row.id) | {"properties": present(properties)}
 
@@ -84,9 +79,9 @@ class Shapes:
         return present(described) | (self._links(step) if step else {})
 
     def histories(self, entries: Sequence[HistoryEntry]) -> Iterator[JsonObject]:
-        connection, fired = self._tx.connection, [entry.id for entry in entries if entry.fired]
-        rows = {row.id: row for row in browsing.runs_named(connection, fired)}
-        triggered = {step.run_id: step for step in steps.outside_loops(connection, fired, [""])}
+        fired = [entry.id for entry in entries if entry.fired]
+        rows = {row.id: row for row in queries.runs_named(self._tx, fired)}
+        triggered = {step.run_id: step for step in queries.records_outside_loops(self._tx, fired, [""])}
         for entry in entries:
             detail = parsed(entry.detail) or {}
             properties = {
@@ -111,7 +106,7 @@ class Shapes:
         repeated = [step.record.name for step in found if self._action(row, step).loops]
         counts = dict.fromkeys(repeated, 0)
         if repeated:
-            counts |= steps.repetition_counts(self._tx.connection, row.id, repeated)
+            counts |= queries.count_repetitions(self._tx, row, repeated)
         for step in found:
             name = step.record.name
             properties = self._step(row, step) | present({"repetitionCount": counts.get(name)})
