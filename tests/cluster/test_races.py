@@ -61,7 +61,7 @@ def test_a_queued_run_begins_no_earlier_than_the_run_that_made_room_ended(world)
 
     def another_node_ends_the_first():
         world.clock.now += 4 * SECOND
-        with world.runtime.write(giving_way=True) as tx:
+        with world.runtime.write(exclusive=False) as tx:
             world.scheduler.engine._wake_runs(tx, 1)
         # As if the slow node had the trigger's row, so that this one left it as it was.
         world.sql("UPDATE triggers SET due = 0")
@@ -78,7 +78,7 @@ def test_a_firing_begins_no_earlier_than_the_run_that_made_room_ended(world):
 
     def another_node_ends_the_first():
         world.clock.now += 2 * SECOND
-        with world.runtime.write(giving_way=True) as tx:
+        with world.runtime.write(exclusive=False) as tx:
             world.scheduler.engine._wake_runs(tx, 1)
 
     slow_step(world, another_node_ends_the_first)
@@ -106,7 +106,7 @@ def test_requests_that_name_workflows_in_opposite_orders_both_succeed(world, pos
 
 def test_in_a_deadlock_with_a_user_it_is_the_scheduler_that_gives_way(world, postgres):
     def step():
-        with world.runtime.write(giving_way=True) as tx:
+        with world.runtime.write(exclusive=False) as tx:
             operating.run_now(tx, "b")
             pool.submit(world.do, lambda tx: [deploying.set_enabled(tx, name, False) for name in "ab"])
             until_one_waits(postgres)
@@ -124,15 +124,15 @@ def test_two_nodes_do_not_both_take_the_last_room_for_calls(make_world):
     world.answers["Call"] = None
     world.run({"Each": foreach([1, 2, 3, 4], {"Call": http()})})
     world.sql("UPDATE wakes SET queue = -1 WHERE cause = (SELECT max(cause) FROM wakes WHERE queue = -2)")
-    with world.runtime.write(giving_way=True) as one, world.runtime.write(giving_way=True) as other:
+    with world.runtime.write(exclusive=False) as one, world.runtime.write(exclusive=False) as other:
         assert len(dispatch.claim(one, 2)[0] + dispatch.claim(other, 2)[0]) == 2
 
 
 def test_a_node_that_is_slow_after_its_beat_holds_up_no_other(world):
     world.deploy({})
-    with world.runtime.write(giving_way=True) as slow:
+    with world.runtime.write(exclusive=False) as slow:
         liveness.beat(slow)
-        with world.runtime.write(giving_way=True) as other:
+        with world.runtime.write(exclusive=False) as other:
             liveness.beat(other)
     assert world.sql("SELECT value FROM facts WHERE name = 'alive'") == [(str(world.clock.now),)]
 

@@ -1,6 +1,5 @@
 """A database, and transactions on it."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -9,16 +8,12 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from tickwork.errors import StoreError
-from tickwork.instants import Instant
+from tickwork.instants import Instant, system_clock
 from tickwork.store.statements import cursor_of
 
 
 class StaleError(Exception):
     """A row changed under the transaction that was about to write it."""
-
-
-def system_clock() -> Instant:
-    return time.time_ns() // 100
 
 
 class Database(ABC):

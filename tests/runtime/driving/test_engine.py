@@ -126,7 +126,7 @@ def test_deleting_cancels_runs_frees_the_name_and_leaves_nothing_behind(world):
 
 
 def test_a_rehearsal_stores_nothing(world):
-    with world.runtime.write(rehearse=True) as tx:
+    with world.runtime.write(dry_run=True) as tx:
         assert deploying.deploy(tx, world.check()).at_once == 1
     assert world.sql("SELECT * FROM workflows") == []
 

@@ -110,7 +110,7 @@ class Engine:
         parts: list[Callable[[Transaction, int], bool]] = [self._apply_answers]
         if not self.draining:
             parts += [self._wake_runs, self._fire_triggers, self._claim_calls]
-        with self.runtime.write(giving_way=True) as tx:
+        with self.runtime.write(exclusive=False) as tx:
             beating = self._real_time and (
                 self._beaten is None or not 0 <= tx.now - self._beaten < liveness.BEAT
             )

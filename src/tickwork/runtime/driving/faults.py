@@ -8,8 +8,9 @@ from typing import NamedTuple
 from tickwork.interpreter.model import Reason, Status, fault
 from tickwork.jsontext import dumps
 from tickwork.runtime import replies
+from tickwork.runtime.events import RunSetAside, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import history, runs, triggers, wakes, workflows
+from tickwork.store import browsing, history, runs, triggers, wakes, workflows
 
 
 class Suspect(NamedTuple):
@@ -31,7 +32,9 @@ def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
     if suspect.run:
         if aborted := runs.abort(tx.connection, suspect.run, tx.now, fault("InternalServerError", cause)):
             trigger_id, state = aborted
-            tx.aborted_runs += 1
+            if row := browsing.run(tx.connection, suspect.run):
+                ended = (Status.ABORTED, tx.now - row.started, f"InternalServerError: {cause}")
+                tx.emit(RunSetAside(tx.now, row.workflow, row.id, *ended))
             triggers.release(tx.connection, [trigger_id], tx.now)
             if state.caller:
                 tx.answer_caller(state.caller, replies.NO_RESPONSE)
@@ -39,9 +42,10 @@ def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
     wakes.delete_of_trigger(tx.connection, suspect.trigger)
     if suspended := triggers.suspend(tx.connection, suspect.trigger):
         workflow_id, name = suspended
-        tx.suspended_triggers += 1
         message = f"Trigger '{name}' is set aside until the workflow is deployed or enabled again. {cause}"
         workflows.set_fault(tx.connection, workflow_id, message)
+        workflow = workflows.get(tx.connection, workflow_id).name
+        tx.emit(WorkflowSetAside(tx.now, workflow, name, Reason.FAILED, None, message))
         detail = dumps(fault("InternalServerError", message))
         head = (workflow_id, tx.runtime.names(tx.now), name, tx.now)
         history.add(

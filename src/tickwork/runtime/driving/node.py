@@ -145,7 +145,7 @@ class Node(Scheduler):
                 self._database.hang_up(for_good=True)
 
     def _tidy(self) -> None:
-        with self.runtime.write(giving_way=True) as tx:
+        with self.runtime.write(exclusive=False) as tx:
             if self._database.try_turn(tx.connection):
                 jobs.prune(tx.connection)
                 # In this order: a call that ends in between gets a needless job, never a second one.

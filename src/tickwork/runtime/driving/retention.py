@@ -13,7 +13,6 @@ from sqlalchemy import Connection
 
 from tickwork.errors import StoreError
 from tickwork.instants import EARLIEST, HOUR, Duration, Instant
-from tickwork.jsontext import dig
 from tickwork.runtime.driving.liveness import trusted_time
 from tickwork.runtime.names import stamp
 from tickwork.runtime.runtime import Runtime
@@ -130,13 +129,9 @@ class _Pass:
             page = expiry.versions_run(self._connection, workflow_id, last, BATCH)
             ids -= {version_id for _, version_id in page}
             if len(page) < BATCH:
-                expiry.remove_versions(self._connection, workflow_id, ids - self._subscribed(workflow_id))
+                ids -= triggers.versions_in_use(self._connection, self._vault, workflow_id)
+                expiry.remove_versions(self._connection, workflow_id, ids)
                 ids = set()
             else:
                 last = page[-1][0]
             yield
-
-    def _subscribed(self, workflow_id: int) -> set[int]:
-        """A webhook trigger unsubscribes by the version that subscribed, however old that is."""
-        rows = triggers.of_workflow(self._connection, self._vault, workflow_id)
-        return {held[0] for row in rows if (held := dig(row.state, "hook", "held"))}

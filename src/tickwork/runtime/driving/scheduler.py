@@ -17,7 +17,6 @@ from tickwork.runtime.driving.retention import Retention
 from tickwork.runtime.driving.turns import wait_until_idle
 from tickwork.runtime.driving.warming import Warming
 from tickwork.runtime.runtime import Runtime
-from tickwork.runtime.transaction import Transaction
 from tickwork.store import copying
 
 LONGEST_SLEEP = 0.5
@@ -69,8 +68,7 @@ class Scheduler:
             alone = stack.enter_context(self.runtime.database.scheduler_lock())
             copying.refuse_if_moved(self.runtime.database)
             await self._start(alone)
-            self.runtime.listeners.append(self._on_commit)
-            stack.callback(self.runtime.listeners.remove, self._on_commit)
+            stack.callback(self.runtime.events.subscribe(self._on_commit))
             self._thread.start()
             try:
                 yield self
@@ -99,7 +97,7 @@ class Scheduler:
             await asyncio.gather(*self._calls, return_exceptions=True)
             await self.connectors.close()
 
-    def _on_commit(self, _: Transaction) -> None:
+    def _on_commit(self, _: object) -> None:
         if threading.current_thread() is not self._thread:
             self._nudge.set()
 
