@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tickwork.definition.workflow import Workflow
 from tickwork.instants import Duration, Instant
 from tickwork.interpreter.state import ActionState, LoopState, Retry
+from tickwork.interpreter.trigger_calls import Purpose
 from tickwork.jsontext import Json, JsonObject
 
 
@@ -152,6 +153,8 @@ class Call(NamedTuple):
     """A `Location` or `nextLink` to GET in place of the request itself. It may be relative."""
     cursor: Json = None
     """Of a poll, which has no run: what the last answer to be committed said to remember."""
+    purpose: Purpose | None = None
+    """What a trigger makes the call for. None for an action's."""
 
     @property
     def turn(self) -> int:  # TEMPORARY
@@ -173,6 +176,8 @@ class Answer(NamedTuple):
     """For the next poll. It commits with the runs that this answer starts. None keeps the one before."""
     receipts: Json = None
     """Of a poll that took items from a queue: what removes them, once their runs are committed."""
+    log: str | None = None
+    """What a Python step printed and logged, with its traceback. It is bounded, and free of secrets."""
 
     @property
     def succeeded(self) -> bool:
@@ -200,7 +205,11 @@ class Wake(NamedTuple):
     due: Instant
     call: Call | None = None
     answer: Answer | None = None
+    """Beside a `call`, it says that the call has been made."""
     attempt: int = 0
+    """Of the call that an answer is for; 0 if it is for none, as a webhook's callback is."""
+    deferred: bool = False
+    """It came while a worker had the run, and is held back until `wakes.release_deferred`."""
 
 
 class Chunk(NamedTuple):

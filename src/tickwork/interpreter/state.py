@@ -173,6 +173,8 @@ class ActionState(Stored, tag_field="v", tag=1):
     """The block that an If or a Switch has entered."""
     tracked: JsonText | None = None
     """Its tracked properties: `{"value": ...}` or `{"error": ...}`."""
+    log: str | None = None
+    """What a Python step printed and logged."""
     call: CallState | None = None
     paging: PagingState | None = None
     loop: LoopState | None = None

@@ -1,6 +1,6 @@
-"""What workflows have been doing lately. Each answer takes a fixed number of steps, however long the history.
+"""What workflows have been doing lately. No query gets slower as the history grows.
 
-Times arrive as stamps: the names of newer runs and entries sort before a stamp, and those of older ones after it.
+A time is given as a stamp: a text that sorts after the ids of newer runs and entries, and before those of older ones.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Select, exists, func, literal, select, text, 
 
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Status
+from tickwork.store import rows
 from tickwork.store.history import HistoryEntry
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import FAILED_RUN, LOST_FIRING, UNSUCCESSFUL_RUN, history, runs, workflows
@@ -40,13 +41,14 @@ class Mishap(NamedTuple):
     detail: str | None
 
 
-_RESULTS = Statement(
+_RESULTS = rows.Query(
+    Result,
     lambda: (
-        select(_h.id, _h.at, _h.reason, select(_r.status).where(_r.id == _h.id).scalar_subquery())
+        select(_h.id, _h.at, _h.reason, select(_r.status).where(_r.id == _h.id).label("status"))
         .where(_h.workflow_id == arg(1), _h.id > arg(3))
         .order_by(_h.id)
         .limit(arg(2))
-    )
+    ),
 )
 _IN_STATUS = Statement(
     lambda: select(func.count()).select_from(
@@ -56,7 +58,8 @@ _IN_STATUS = Statement(
         .subquery()
     )
 )
-_LOST = Statement(
+_LOST = rows.Query(
+    HistoryEntry,
     lambda: select(history).where(
         _h.workflow_id == arg(1),
         _h.id.in_(
@@ -66,35 +69,42 @@ _LOST = Statement(
             .limit(arg(3))
             .correlate(None)
         ),
-    )
+    ),
 )
 
 
-def _of_living_workflows(newest: Select[*tuple[Any, ...]]) -> Select[Any]:
-    rows = newest.limit(arg(2)).subquery()
-    run_id, owner, *rest = rows.c
-    return select(run_id, _w.name, *rest).where(_w.id == owner, _w.key.is_not(None))
+def _unless_deleted(newest: Select[*tuple[Any, ...]]) -> Select[Any]:
+    found = newest.limit(arg(2)).subquery()
+    return select(found, _w.name.label("workflow")).where(_w.id == found.c.workflow_id, _w.key.is_not(None))
 
 
-_FAILED_RUNS = Statement(
-    lambda: _of_living_workflows(
-        select(_r.id, _r.workflow_id, _r.ended, literal(None).label("reason"), _r.error)
+_FAILED_RUNS = rows.Query(
+    Mishap,
+    lambda: _unless_deleted(
+        select(
+            _r.id,
+            _r.workflow_id,
+            _r.ended.label("at"),
+            literal(None).label("reason"),
+            _r.error.label("detail"),
+        )
         .where(_r.id < arg(1), _r.id > arg(3), text(FAILED_RUN))
         .order_by(_r.id)
-    )
+    ),
 )
-_LOST_FIRINGS = Statement(
-    lambda: _of_living_workflows(
+_LOST_FIRINGS = rows.Query(
+    Mishap,
+    lambda: _unless_deleted(
         select(_h.id, _h.workflow_id, _h.at, _h.reason, _h.detail)
         .where(_h.id < arg(1), _h.id > arg(3), text(LOST_FIRING))
         .order_by(_h.id)
-    )
+    ),
 )
 
 
 def results(connection: Connection, workflow_id: int, until: str, most: int) -> list[Result]:
     """Newest first."""
-    return [Result(*row) for row in _RESULTS.all(connection, workflow_id, most, until)]
+    return _RESULTS.all(connection, workflow_id, most, until)
 
 
 def count_unfinished(connection: Connection, workflow_id: int, status: str, most: int) -> int:
@@ -104,13 +114,12 @@ def count_unfinished(connection: Connection, workflow_id: int, status: str, most
 def lost_firings(
     connection: Connection, workflow_id: int, since: str, until: str, most: int
 ) -> list[HistoryEntry]:
-    return [HistoryEntry(*row) for row in _LOST.all(connection, workflow_id, since, most, until)]
+    return _LOST.all(connection, workflow_id, since, most, until)
 
 
 def mishaps(connection: Connection, since: str, until: str, most: int) -> tuple[list[Mishap], list[Mishap]]:
     """The newest failed runs and the newest lost firings, over all workflows."""
-    failed, lost = (query.all(connection, since, most, until) for query in (_FAILED_RUNS, _LOST_FIRINGS))
-    return [Mishap(*row) for row in failed], [Mishap(*row) for row in lost]
+    return _FAILED_RUNS.all(connection, since, most, until), _LOST_FIRINGS.all(connection, since, most, until)
 
 
 def runs_between(connection: Connection, workflow_id: int, edges: Sequence[str]) -> list[tuple[bool, bool]]:

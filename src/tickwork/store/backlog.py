@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from tickwork.instants import Instant
+from tickwork.store import rows
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import runs, triggers, wakes
 from tickwork.store.wakes import CALLS, TIMERS
@@ -16,19 +17,24 @@ class Overdue(NamedTuple):
 
 
 _t, _w, _r = triggers.c, wakes.c, runs.c
-# A cancellation is due at 0, to come first. That is no time at which it fell due.
-_WAKES = select(func.count(), func.min(func.nullif(_w.due, 0)))
+_NUMBER = func.count().label("number")
+# A cancellation is due at 0 so that it comes first, which does not make it late.
+_WAKES = select(_NUMBER, func.min(func.nullif(_w.due, 0)).label("since"))
 _OVERDUE = {
-    "triggers": Statement(lambda: select(func.count(), func.min(_t.due)).where(_t.due <= arg(1))),
-    "timers": Statement(lambda: _WAKES.where(_w.queue == TIMERS, _w.due <= arg(1))),
-    "calls": Statement(lambda: _WAKES.where((_w.queue == CALLS) & (_w.due <= arg(1)) | (_w.queue > TIMERS))),
+    "triggers": rows.Query(
+        Overdue, lambda: select(_NUMBER, func.min(_t.due).label("since")).where(_t.due <= arg(1))
+    ),
+    "timers": rows.Query(Overdue, lambda: _WAKES.where(_w.queue == TIMERS, _w.due <= arg(1))),
+    "calls": rows.Query(
+        Overdue, lambda: _WAKES.where((_w.queue == CALLS) & (_w.due <= arg(1)) | (_w.queue > TIMERS))
+    ),
 }
 _PHASES = Statement(lambda: select(_r.phase, func.count()).where(_r.phase.is_not(None)).group_by(_r.phase))
 
 
 def overdue(connection: Connection, now: Instant) -> dict[str, Overdue]:
     """The triggers, timers and calls whose time has come."""
-    return {kind: Overdue(*query.all(connection, now)[0]) for kind, query in _OVERDUE.items()}
+    return {kind: query.one(connection, now) for kind, query in _OVERDUE.items()}
 
 
 def runs_by_phase(connection: Connection) -> dict[int, int]:

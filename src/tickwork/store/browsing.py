@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, ColumnElement, Connection, Select, func, select, text, tuple_
 
 from tickwork.instants import Instant
-from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS, Record, Status
-from tickwork.store.runs import RECORD_HEAD, record_of
-from tickwork.store.statements import Statement, arg
+from tickwork.interpreter.model import Record, Status
+from tickwork.store import rows
+from tickwork.store.records import RecordRow
+from tickwork.store.statements import arg
 from tickwork.store.tables import UNSUCCESSFUL_RUN, actions, runs, workflows
 from tickwork.store.workflows import WorkflowRow
 
 _r, _a, _w = runs.c, actions.c, workflows.c
 
-_LAST_RECORDS = Statement(
-    lambda: select(*RECORD_HEAD, _a.inputs, _a.outputs).where(
+_LAST_RECORDS = rows.Query(
+    RecordRow,
+    lambda: select(actions).where(
         _a.run_id == arg(1),
         tuple_(_a.path, _a.name).in_(
             select(func.max(_a.path), _a.name)
@@ -23,7 +25,7 @@ _LAST_RECORDS = Statement(
             .group_by(_a.name)
             .correlate(None)
         ),
-    )
+    ),
 )
 
 
@@ -58,17 +60,15 @@ class RunFilter(NamedTuple):
 
 
 def _runs() -> Select[Any]:
-    columns = [_r[name] for name in RunRow._fields[:-2]]
     return (
-        select(*columns, _r.outputs.is_not(None), _w.name)
+        select(runs, _r.outputs.is_not(None).label("has_outputs"), _w.name.label("workflow"))
         .join_from(runs, workflows, _w.id == _r.workflow_id)
         .where(_w.key.is_not(None))
     )
 
 
 def run(connection: Connection, run_id: str) -> RunRow | None:
-    row = connection.execute(_runs().where(_r.id == run_id)).first() if run_id.isalnum() else None
-    return None if row is None else RunRow._make(row)
+    return rows.fetch_first(connection, RunRow, _runs().where(_r.id == run_id)) if run_id.isalnum() else None
 
 
 def page_of_runs(connection: Connection, wanted: RunFilter, most: int) -> list[RunRow]:
@@ -87,35 +87,26 @@ def page_of_runs(connection: Connection, wanted: RunFilter, most: int) -> list[R
         query = query.where(_r.id < wanted.after if wanted.oldest_first else _r.id > wanted.after)
     if wanted.before is not None:
         query = query.where(_r.id < wanted.before)
-    return [RunRow._make(row) for row in connection.execute(query)]
+    return rows.fetch(connection, RunRow, query)
 
 
 def runs_named(connection: Connection, run_ids: Sequence[str]) -> list[RunRow]:
-    return [RunRow._make(row) for row in connection.execute(_runs().where(_r.id.in_(run_ids)))]
+    return rows.fetch(connection, RunRow, _runs().where(_r.id.in_(run_ids)))
 
 
 def outputs(connection: Connection, row: RunRow) -> str | None:
-    """What the definition's `outputs` came to, as JSON text."""
+    """What the definition's `outputs` came to, as stored: JSON text whose large parts are apart."""
     return connection.scalar(select(_r.outputs).where(_r.id == row.id)) if row.has_outputs else None
 
 
-def shown_record(row: Sequence[Any]) -> Record:
-    """From `RECORD_HEAD`, inputs and outputs. What is hidden is not even decrypted."""
-    record = record_of(tuple(row))
-    record.inputs = None if record.hidden & HIDDEN_INPUTS else row[10]
-    record.outputs = None if record.hidden & HIDDEN_OUTPUTS else row[11]
-    return record
-
-
 def trigger_records(connection: Connection, run_ids: Sequence[str]) -> dict[str, Record]:
-    query = select(*RECORD_HEAD, _a.inputs, _a.outputs, _a.run_id)
-    rows = connection.execute(query.where(_a.run_id.in_(run_ids), _a.path == "", _a.name == ""))
-    return {row.run_id: shown_record(row) for row in rows}
+    query = select(actions).where(_a.run_id.in_(run_ids), _a.path == "", _a.name == "")
+    return {row.run_id: row.shown() for row in rows.fetch(connection, RecordRow, query)}
 
 
 def last_records(connection: Connection, run_id: str) -> list[Record]:
     """Each action's last repetition."""
-    return [shown_record(row) for row in _LAST_RECORDS.all(connection, run_id)]
+    return [row.shown() for row in _LAST_RECORDS.all(connection, run_id)]
 
 
 def is_named(column: Column[Any], name: str) -> ColumnElement[bool]:
@@ -142,4 +133,4 @@ def page_of_workflows(
         query = query.where(is_named(_w.resource_group, group))
     if enabled is not None:
         query = query.where(_w.enabled == enabled)
-    return [WorkflowRow._make(row) for row in connection.execute(query)]
+    return rows.fetch(connection, WorkflowRow, query)

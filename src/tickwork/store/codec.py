@@ -1,16 +1,20 @@
 """Typed state as the text of a column, and back. A key or a version that is not known is an error."""
 
 import json
-from typing import Generic, TypeVar
+from functools import cache
+from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 
-_State = TypeVar("_State", bound=msgspec.Struct)
+from tickwork.jsontext import JsonObject
+
+_State = TypeVar("_State", bound=Struct)
 _encode = msgspec.json.Encoder().encode
 
 
 class Codec(Generic[_State]):
-    """Reading raises `ValueError` for text that is not of this type.
+    """For state that holds users' values only as text. Reading raises `ValueError` for text of another shape.
 
     msgspec refuses a lone surrogate, which a variable's name or an error's code may hold. Then `json` steps in.
     """
@@ -30,3 +34,23 @@ class Codec(Generic[_State]):
             return self._decode(text)
         except msgspec.DecodeError:
             return msgspec.convert(json.loads(text), self._kind)
+
+
+def as_object(state: Struct) -> JsonObject:
+    """For state that holds users' values as they are, which only `jsontext` writes without loss.
+
+    It follows fields that are structs, and leaves out defaults. `msgspec.convert` is the way back.
+    """
+    tag, fields = _layout(type(state))
+    members = tag.copy()
+    for name, default in fields:
+        if (value := getattr(state, name)) is not default:
+            members[name] = as_object(value) if isinstance(value, Struct) else value
+    return members
+
+
+@cache
+def _layout(kind: type[Struct]) -> tuple[JsonObject, list[tuple[str, Any]]]:
+    config = kind.__struct_config__
+    tag = {config.tag_field: config.tag} if config.tag_field else {}
+    return tag, [(field.name, field.default) for field in msgspec.structs.fields(kind)]

@@ -3,17 +3,18 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Record, Status
-from tickwork.store.runs import RECORD_HEAD, record_of
+from tickwork.store import rows
+from tickwork.store.records import RecordHead
 from tickwork.store.tables import actions, wakes
 
 _a, _w = actions.c, wakes.c
 
 
-class Pending(NamedTuple):
+class PendingWake(NamedTuple):
     path: str
     name: str
     cause: str
@@ -23,13 +24,13 @@ class Pending(NamedTuple):
 
 def records_at(connection: Connection, run_id: str, path: str) -> dict[str, Record]:
     """By name, without inputs or outputs. The trigger's has an empty name."""
-    query = select(*RECORD_HEAD).where(_a.run_id == run_id, _a.path == path, ~_a.iteration)
-    return {row.name: record_of(tuple(row)) for row in connection.execute(query)}
+    query = select(actions).where(_a.run_id == run_id, _a.path == path, ~_a.iteration)
+    return {row.name: row.record() for row in rows.fetch(connection, RecordHead, query)}
 
 
 def iterations(connection: Connection, run_id: str, loop: str, paths: Collection[str]) -> list[Record]:
-    query = select(*RECORD_HEAD).where(_a.run_id == run_id, _a.path.in_(paths), _a.name == loop)
-    return [record_of(tuple(row)) for row in connection.execute(query.order_by(_a.path))]
+    query = select(actions).where(_a.run_id == run_id, _a.path.in_(paths), _a.name == loop)
+    return [row.record() for row in rows.fetch(connection, RecordHead, query.order_by(_a.path))]
 
 
 def failed_iteration(connection: Connection, run_id: str, loop: str, after: str, last: str) -> str | None:
@@ -39,17 +40,13 @@ def failed_iteration(connection: Connection, run_id: str, loop: str, after: str,
     return connection.execute(query).scalar()
 
 
-def beginning(
-    connection: Connection, run_id: str, record: Record, side: str, most: int
-) -> tuple[str | None, int]:
-    """That many characters of its stored `inputs` or `outputs`, and the length of the whole."""
-    query = select(func.substr(_a[side], 1, most), func.length(_a[side]))
+def payload(connection: Connection, run_id: str, record: Record, side: str) -> str | None:
+    """Its `inputs` or `outputs`, as stored."""
     own = (_a.run_id == run_id, _a.path == record.path, _a.name == record.name)
-    text, size = connection.execute(query.where(*own)).one()
-    return text, size
+    return connection.scalar(select(_a[side]).where(*own))
 
 
-def pending(connection: Connection, run_id: str, most: int) -> list[Pending]:
-    query = select(*(_w[name] for name in Pending._fields)).where(_w.run_id == run_id)
+def pending(connection: Connection, run_id: str, most: int) -> list[PendingWake]:
+    query = select(wakes).where(_w.run_id == run_id)
     ordered = query.order_by(_w.path, _w.name, _w.cause).limit(most)
-    return [Pending._make(row) for row in connection.execute(ordered)]
+    return rows.fetch(connection, PendingWake, ordered)

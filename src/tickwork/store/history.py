@@ -7,12 +7,11 @@ from sqlalchemy import Connection, Select, select
 
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Reason
+from tickwork.store import rows
 from tickwork.store.browsing import RunFilter, is_named
-from tickwork.store.statements import insert_row
 from tickwork.store.tables import history, runs
 
 _h, _r = history.c, runs.c
-_ADD = insert_row(history)
 
 
 class HistoryEntry(NamedTuple):
@@ -28,6 +27,9 @@ class HistoryEntry(NamedTuple):
     fired: bool
     detail: str | None = None
     """JSON: `{count, first, last}` of missed points, or `{code, message}`."""
+
+
+_ADD = rows.insert(HistoryEntry, history)
 
 
 def add(connection: Connection, entries: Sequence[HistoryEntry]) -> None:
@@ -46,19 +48,17 @@ def page(
     if (tracking_id := wanted.client_tracking_id) is not None:
         tracked = (_r.client_tracking_id == tracking_id) | (_r.id == tracking_id)
         query = query.where(_h.id.in_(select(_r.id).where(tracked)))
-    return [HistoryEntry._make(row) for row in connection.execute(query)]
+    return rows.fetch(connection, HistoryEntry, query)
 
 
 def find(connection: Connection, workflow_id: int, trigger: str, name: str) -> HistoryEntry | None:
-    row = connection.execute(_history_of(workflow_id, trigger).where(_h.id == name)).first()
-    return None if row is None else HistoryEntry._make(row)
+    return rows.fetch_first(connection, HistoryEntry, _history_of(workflow_id, trigger).where(_h.id == name))
 
 
 def last_execution(connection: Connection, workflow_id: int, trigger: str) -> HistoryEntry | None:
     """The newest entry, but for those that only say what was missed."""
     query = _history_of(workflow_id, trigger).where(_h.reason != Reason.MISSED).limit(1)
-    row = connection.execute(query).first()
-    return None if row is None else HistoryEntry._make(row)
+    return rows.fetch_first(connection, HistoryEntry, query)
 
 
 def _history_of(workflow_id: int | None, trigger: str | None) -> Select[Any]:

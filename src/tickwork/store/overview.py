@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from tickwork.instants import Instant
+from tickwork.store import rows
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import triggers, workflows
 
@@ -13,6 +14,7 @@ _t, _w = triggers.c, workflows.c
 
 
 class Origin(NamedTuple):
+    id: int
     name: str
     file: str
     enabled: bool
@@ -24,22 +26,24 @@ class Upcoming(NamedTuple):
     trigger: str
 
 
-_ORIGINS = Statement(
+_ORIGINS = rows.Query(
+    Origin,
     lambda: (
-        select(_w.id, _w.name, _w.file, _w.enabled)
+        select(workflows)
         .where(_w.id > arg(1), _w.key.is_not(None), _w.file != "")
         .order_by(_w.id)
         .limit(arg(2))
-    )
+    ),
 )
-_UPCOMING = Statement(
+_UPCOMING = rows.Query(
+    Upcoming,
     lambda: (
-        select(_t.due, _w.name, _t.name)
+        select(_t.due, _w.name.label("workflow"), _t.name.label("trigger"))
         .join_from(triggers, workflows, _w.id == _t.workflow_id)
         .where(_t.due.is_not(None), _t.next_at.is_not(None), _t.enabled)
         .order_by(_t.due)
         .limit(arg(1))
-    )
+    ),
 )
 _SET_ASIDE = Statement(lambda: select(_w.id).where(_w.fault.is_not(None), _w.enabled))
 
@@ -47,9 +51,9 @@ _SET_ASIDE = Statement(lambda: select(_w.id).where(_w.fault.is_not(None), _w.ena
 def without_file(connection: Connection, is_gone: Callable[[str], bool]) -> list[Origin]:
     """Workflows whose file `is_gone`. The rest are read a page at a time, and not kept."""
     found, last_id = [], 0
-    while rows := _ORIGINS.all(connection, last_id, 1000):
-        found += [Origin(*row[1:]) for row in rows if is_gone(row[2])]
-        last_id = rows[-1][0]
+    while page := _ORIGINS.all(connection, last_id, 1000):
+        found += [origin for origin in page if is_gone(origin.file)]
+        last_id = page[-1].id
     return found
 
 
@@ -60,4 +64,4 @@ def set_aside(connection: Connection) -> list[int]:
 
 def upcoming(connection: Connection, most: int) -> list[Upcoming]:
     """The next firing of the triggers that are due soonest."""
-    return [Upcoming(*row) for row in _UPCOMING.all(connection, most)]
+    return _UPCOMING.all(connection, most)

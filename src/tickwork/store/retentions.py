@@ -1,26 +1,37 @@
 """The workflows that keep their history for a time of their own, and how far back each one's history is whole."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection, select
 
 from tickwork.instants import EARLIEST, Duration, Instant
-from tickwork.store import facts
-from tickwork.store.statements import Statement, arg, upsert_row
+from tickwork.store import facts, rows
+from tickwork.store.statements import arg
 from tickwork.store.tables import retentions
 
-_c = retentions.c
-_GET = Statement(lambda: select(_c.length, _c.swept).where(_c.workflow_id == arg(1)))
-_PUT = upsert_row(retentions)
+
+class _Retention(NamedTuple):
+    workflow_id: int
+    length: Duration | None = None
+    swept: Instant = EARLIEST
+
+
+_GET = rows.Query(_Retention, lambda: select(retentions).where(retentions.c.workflow_id == arg(1)))
+_PUT = rows.upsert(_Retention, retentions)
+
+
+def _get(connection: Connection, workflow_id: int) -> _Retention:
+    return _GET.first(connection, workflow_id) or _Retention(workflow_id)
 
 
 def length_of(connection: Connection, workflow_id: int) -> Duration | None:
-    length: Duration | None = _GET.value(connection, workflow_id)
-    return length
+    return _get(connection, workflow_id).length
 
 
 def set_length(connection: Connection, workflow_id: int, length: Duration | None) -> None:
     """None leaves it to the server's setting."""
     if length != length_of(connection, workflow_id):
-        _PUT.run(connection, workflow_id, length, _swept(connection, workflow_id))
+        _PUT.run(connection, _Retention(workflow_id, length, _swept(connection, workflow_id)))
 
 
 def note_swept(connection: Connection, workflow_id: int | None, before: Instant) -> None:
@@ -29,7 +40,7 @@ def note_swept(connection: Connection, workflow_id: int | None, before: Instant)
         facts.put(connection, facts.SWEPT, max(before, _swept_by_default(connection)))
     else:
         swept = max(before, _swept(connection, workflow_id))
-        _PUT.run(connection, workflow_id, length_of(connection, workflow_id), swept)
+        _PUT.run(connection, _get(connection, workflow_id)._replace(swept=swept))
 
 
 def whole_since(connection: Connection, workflow_id: int, now: Instant, default: Duration) -> Instant:
@@ -38,8 +49,8 @@ def whole_since(connection: Connection, workflow_id: int, now: Instant, default:
 
 
 def _swept(connection: Connection, workflow_id: int) -> Instant:
-    length, swept = _GET.first(connection, workflow_id) or (None, EARLIEST)
-    return int(swept if length else max(swept, _swept_by_default(connection)))
+    own = _get(connection, workflow_id)
+    return own.swept if own.length else max(own.swept, _swept_by_default(connection))
 
 
 def _swept_by_default(connection: Connection) -> Instant:

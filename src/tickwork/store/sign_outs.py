@@ -1,18 +1,27 @@
 """The console's cookies that were signed out before their expiry."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection, select
 
 from tickwork.instants import Instant
-from tickwork.store.statements import Statement, arg, upsert_row
+from tickwork.store import rows
+from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import sign_outs
 
-_ADD = upsert_row(sign_outs)
+
+class _SignOut(NamedTuple):
+    signature: str
+    expires: Instant
+
+
+_ADD = rows.upsert(_SignOut, sign_outs)
 _FIND = Statement(lambda: select(sign_outs.c.expires).where(sign_outs.c.signature == arg(1)))
 _REMOVE = Statement(lambda: sign_outs.delete().where(sign_outs.c.expires < arg(1)))
 
 
 def add(connection: Connection, signature: str, expires: Instant) -> None:
-    _ADD.run(connection, signature, expires)
+    _ADD.run(connection, _SignOut(signature, expires))
 
 
 def has(connection: Connection, signature: str) -> bool:

@@ -1,12 +1,24 @@
 """One set of tables for SQLite and PostgreSQL.
 
-Times are `Instant`s. Payloads are JSON text, or sealed (see `vault`), and stand last in their rows so that
+Times are `Instant`s. Payloads are what `payloads.pack` gives, and stand last in their rows so that
 SQLite need not page through them to reach the rest. Run and history names sort newest first.
 """
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
 
 metadata = MetaData()
 
@@ -120,8 +132,23 @@ triggers = Table(
     Column("state", Text),
     Column("span_edges", Text),  # The spans of time in which it has fired. Part of its `Position`.
     Column("lowest_sequence", BigInteger),  # Of the windows that backfills have made.
+    # Gone from its workflow, and kept only until the work that it had accepted is done.
+    Column("retired", Boolean, nullable=False, server_default=false()),
     Index("triggers_by_due", "due", **_where("due IS NOT NULL")),
     Index("triggers_by_workflow", "workflow_id"),
+    sqlite_autoincrement=True,
+)
+
+# Items of a `splitOn` that have been accepted, and whose runs are still to be created.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    _required("trigger_id", BigInteger),
+    _required("version_id", BigInteger),
+    _required("taken", Integer),  # How many of its items have their runs.
+    _required("payload", Text),
+    Index("batches_by_trigger", "trigger_id", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -209,7 +236,32 @@ wakes = Table(
     _required("queue", BigInteger),
     _required("due", BigInteger),
     _required("workflow_id", BigInteger),
-    _required("turn", Integer),
+    _required("attempt", Integer),
     Column("payload", Text),
     Index("wakes_by_due", "queue", "due"),
+)
+
+large_values = Table(
+    "large_values",
+    metadata,
+    Column("digest", _Key, primary_key=True),
+    Column("pieces", Integer),  # Null unless all of them are there.
+    Column("unused_since", BigInteger),
+)
+
+large_pieces = Table(
+    "large_pieces",
+    metadata,
+    Column("digest", _Key, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("data", LargeBinary),
+)
+
+large_holders = Table(
+    "large_holders",
+    metadata,
+    Column("holder", _Key, primary_key=True),
+    Column("digest", _Key, primary_key=True),
+    Index("large_holders_by_digest", "digest"),
+    sqlite_with_rowid=False,
 )

@@ -31,10 +31,15 @@ class Vault:
 
         return AESGCM(self._derive(b"sealing"))
 
-    def seal(self, text: str, row: str) -> str:
+    def encrypt(self, data: bytes, row: str) -> bytes:
         nonce = os.urandom(12)
-        sealed = nonce + self._cipher.encrypt(nonce, _bytes(text), _bytes(row))
-        return f"!{self.key_id}:{base64.b64encode(sealed).decode()}"
+        return nonce + self._cipher.encrypt(nonce, data, _bytes(row))
+
+    def decrypt(self, encrypted: bytes, row: str) -> bytes:
+        return self._cipher.decrypt(encrypted[:12], encrypted[12:], _bytes(row))
+
+    def seal(self, text: str, row: str) -> str:
+        return f"!{self.key_id}:{base64.b64encode(self.encrypt(_bytes(text), row)).decode()}"
 
     def open(self, stored: str, row: str) -> str:
         """The text, whether or not it was sealed."""
@@ -43,8 +48,7 @@ class Vault:
         key_id, _, encoded = stored[1:].partition(":")
         if key_id != self.key_id:
             raise StoreError("A value in the database was encrypted with another key. Restore that key.")
-        sealed = base64.b64decode(encoded)
-        return self._cipher.decrypt(sealed[:12], sealed[12:], _bytes(row)).decode(errors="surrogatepass")
+        return self.decrypt(base64.b64decode(encoded), row).decode(errors="surrogatepass")
 
     def sign(self, text: str) -> str:
         """43 characters of base64url that only the key's holder can make."""

@@ -4,26 +4,28 @@ A trigger's own calls are here too, with an empty run and the trigger's id for a
 
 One index serves several queues, each in order of due time:
 
-    TIMERS      delays, timeouts, answers, cancellations, and calls to other workflows
-    CALLS       calls that are to be made, retries among them
-    IN_FLIGHT   calls that are being made; a restart moves them back to CALLS
-    WITH_CHILD  calls that another run has taken on, kept in case they must be retried
-    an id > 0   calls put by, because that workflow has its share of calls in flight
+    TIMERS          delays, timeouts, answers, cancellations, and calls to other workflows
+    CALLS           calls that are to be made, retries among them
+    IN_FLIGHT       calls that are being made; a restart moves them back to CALLS
+    AWAITING_CHILD  calls that have started a child run, kept in case they must be retried
+    DEFERRED        what came for a run while a worker had it; nothing takes from this queue
+    an id > 0       calls that are throttled, because that workflow has its share of calls in flight
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
 from sqlalchemy import Connection, func, select, tuple_
 
 from tickwork.instants import Duration, Instant
-from tickwork.interpreter.model import Answer, Call, Cause, Version, Wake
-from tickwork.jsontext import loads, to_stored
-from tickwork.store.statements import Row, Statement, arg, upsert_row
+from tickwork.interpreter.model import Call, Cause, Version, Wake
+from tickwork.store import calls, payloads, rows
+from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import wakes
 from tickwork.store.vault import Vault
 
-TIMERS, CALLS, IN_FLIGHT, WITH_CHILD = 0, -1, -2, -3
+TIMERS, CALLS, IN_FLIGHT, AWAITING_CHILD, DEFERRED = 0, -1, -2, -3, -4
 
 
 class Key(NamedTuple):
@@ -33,8 +35,20 @@ class Key(NamedTuple):
     cause: str
 
 
-class Waiting(NamedTuple):
-    key: Key
+class _Keyed(Struct):
+    run_id: str
+    path: str
+    name: str
+    cause: str
+
+    @property
+    def key(self) -> Key:
+        return Key(self.run_id, self.path, self.name, self.cause)
+
+
+class QueuedWake(_Keyed):
+    """A wake without its payload."""
+
     due: Instant
     workflow_id: int
     attempt: int
@@ -44,26 +58,40 @@ class Waiting(NamedTuple):
         return self.attempt
 
 
+class _WakeRow(QueuedWake):
+    queue: int
+    payload: str | None
+
+
+class CallInFlight(_Keyed):
+    attempt: int
+    payload: str
+
+
 _w = wakes.c
-_WAITING = (_w.run_id, _w.path, _w.name, _w.cause, _w.due, _w.workflow_id, _w.turn)
 _IS_KEY = (_w.run_id == arg(1), _w.path == arg(2), _w.name == arg(3), _w.cause == arg(4))
 
-_PUT = upsert_row(wakes)
+_PUT = rows.upsert(_WakeRow, wakes)
 _DELETE = Statement(lambda: wakes.delete().where(*_IS_KEY))
 _DELETE_ALL = Statement(lambda: wakes.delete().where(_w.run_id == arg(1)))
 _DELETE_OF_TRIGGER = Statement(lambda: wakes.delete().where(_w.run_id == "", _w.path == arg(1)))
 _MOVE = Statement(lambda: wakes.update().where(*_IS_KEY).values(queue=arg(5)))
-_TURN = Statement(lambda: select(_w.turn).where(*_IS_KEY))
+_RELEASE = Statement(
+    lambda: wakes.update().where(_w.run_id == arg(1), _w.queue == DEFERRED).values(queue=TIMERS)
+)
+_ATTEMPT = Statement(lambda: select(_w.attempt).where(*_IS_KEY))
 _PAYLOAD = Statement(lambda: select(_w.payload).where(*_IS_KEY))
-_FLYING = Statement(lambda: select(*_WAITING).where(_w.queue == IN_FLIGHT))
-_DUE = Statement(
+_FIND = rows.Query(QueuedWake, lambda: select(wakes).where(*_IS_KEY))
+_FLYING = rows.Query(QueuedWake, lambda: select(wakes).where(_w.queue == IN_FLIGHT))
+_DUE = rows.Query(
+    QueuedWake,
     lambda: (
-        select(*_WAITING)
+        select(wakes)
         .where(_w.queue == arg(1), _w.due <= arg(2))
         .order_by(_w.due)
         .limit(arg(3))
         .with_for_update(skip_locked=True)
-    )
+    ),
 )
 _NEXT_DUE = Statement(lambda: select(func.min(_w.due)).where(_w.queue == arg(1)))
 _NEXT_QUEUE = Statement(lambda: select(func.min(_w.queue)).where(_w.queue > arg(1)))
@@ -80,22 +108,46 @@ _BRING_FORWARD = Statement(
 )
 
 
-def encode(vault: Vault, wake: Wake, workflow_id: int) -> Row:
-    payload, turn, secret = None, wake.attempt, False
-    if (call := wake.call) is not None:
-        fields = [call.version.id, call.kind, call.inputs, call.tracking_id, call.client_tracking_id]
-        payload = to_stored([*fields, call.secret, call.follow, call.cursor])
-        turn, secret = call.attempt, call.secret
-    elif (answer := wake.answer) is not None:
-        payload, secret = to_stored(answer), True  # Only the run that takes it can tell whether it is.
-    if payload and secret:
-        payload = vault.seal(payload, "/".join(wake[:4]))
-    queue = CALLS if call is not None and call.kind != "workflow" else TIMERS
-    return (wake.run, wake.path, wake.name, wake.cause.value, queue, wake.due, workflow_id, turn, payload)
+def save(connection: Connection, vault: Vault, owned: Iterable[tuple[Wake, int]]) -> None:
+    """Each wake comes with its workflow's id, and replaces the one that has the same key."""
+    _PUT.many(connection, [_row_of(connection, vault, wake, workflow_id) for wake, workflow_id in owned])
 
 
-def put(connection: Connection, rows: Sequence[Row]) -> None:
-    _PUT.many(connection, rows)
+def _row_of(connection: Connection, vault: Vault, wake: Wake, workflow_id: int) -> _WakeRow:
+    return _WakeRow(
+        run_id=wake.run,
+        path=wake.path,
+        name=wake.name,
+        cause=wake.cause.value,
+        due=wake.due,
+        workflow_id=workflow_id,
+        attempt=wake.call.attempt if wake.call else wake.attempt,
+        queue=_queue_of(wake),
+        payload=_packed(connection, vault, wake) if wake.call or wake.answer else None,
+    )
+
+
+def _queue_of(wake: Wake) -> int:
+    if wake.deferred:
+        return DEFERRED
+    return CALLS if wake.call and not wake.answer and wake.call.kind != "workflow" else TIMERS
+
+
+def _packed(connection: Connection, vault: Vault, wake: Wake) -> str:
+    call = wake.call if wake.cause is Cause.CALL else None  # An answer's own row does not repeat its call.
+    return payloads.pack(
+        connection,
+        vault,
+        calls.write(call, wake.answer),
+        place=_place(Key(wake.run, wake.path, wake.name, wake.cause)),
+        holder=wake.run or payloads.holder_of_trigger(wake.path),
+        # Only the run that takes an answer can tell whether it is secret, so every answer is sealed.
+        secret=call is None or call.secret or wake.answer is not None,
+    )
+
+
+def _place(key: Key) -> str:
+    return "/".join(key)
 
 
 def delete(connection: Connection, keys: Sequence[Sequence[str]]) -> None:
@@ -111,20 +163,23 @@ def delete_of_trigger(connection: Connection, trigger_id: int) -> None:
 
 
 def move(connection: Connection, moves: Sequence[tuple[Key, int]]) -> None:
+    """Put each wake in the queue that is given beside it."""
     _MOVE.many(connection, [(*key, queue) for key, queue in moves])
 
 
-def take_due(connection: Connection, queue: int, now: Instant, most: int) -> list[Waiting]:
-    return [Waiting(Key._make(row[:4]), *row[4:]) for row in _DUE.all(connection, queue, now, most)]
+def release_deferred(connection: Connection, run_id: str) -> None:
+    _RELEASE.run(connection, run_id)
+
+
+def take_due(connection: Connection, queue: int, now: Instant, most: int) -> list[QueuedWake]:
+    """Those that have waited longest, locked."""
+    return _DUE.all(connection, queue, now, most)
 
 
 def attempt_of(connection: Connection, key: Key) -> int | None:
     """None if there is no such row."""
-    turn: int | None = _TURN.value(connection, *key)
-    return turn
-
-
-turn_of = attempt_of  # TEMPORARY
+    attempt: int | None = _ATTEMPT.value(connection, *key)
+    return attempt
 
 
 def next_due(connection: Connection, queue: int) -> Instant | None:
@@ -132,19 +187,16 @@ def next_due(connection: Connection, queue: int) -> Instant | None:
     return due
 
 
-def flying(connection: Connection) -> list[Waiting]:
+def flying(connection: Connection) -> list[QueuedWake]:
     """Every call in flight. They are not locked."""
-    return [Waiting(Key._make(row[:4]), *row[4:]) for row in _FLYING.all(connection)]
+    return _FLYING.all(connection)
 
 
-def payloads_in_flight(
-    connection: Connection, wanted: Sequence[tuple[Key, int]]
-) -> list[tuple[Key, int, str]]:
-    """Of those calls, each by its key and turn, the ones that are still to be made."""
-    identity = (_w.run_id, _w.path, _w.name, _w.cause, _w.turn)
-    listed = tuple_(*identity).in_([(*key, turn) for key, turn in wanted])
-    rows = connection.execute(select(*identity, _w.payload).where(_w.queue == IN_FLIGHT, listed))
-    return [(Key._make(row[:4]), row.turn, row.payload) for row in rows]
+def still_in_flight(connection: Connection, wanted: Collection[tuple[Key, int]]) -> list[CallInFlight]:
+    """Of those calls, each given by its key and attempt, the ones that are still to be made."""
+    identity = tuple_(_w.run_id, _w.path, _w.name, _w.cause, _w.attempt)
+    listed = identity.in_([(*key, attempt) for key, attempt in wanted])
+    return rows.fetch(connection, CallInFlight, select(wakes).where(_w.queue == IN_FLIGHT, listed))
 
 
 def workflows_throttled(connection: Connection) -> list[int]:
@@ -156,40 +208,107 @@ def workflows_throttled(connection: Connection) -> list[int]:
 
 
 def in_flight(connection: Connection) -> dict[int, int]:
-    """By workflow."""
+    """How many calls are in flight, by workflow."""
     return dict(_IN_FLIGHT.all(connection))
 
 
 def recall(connection: Connection) -> None:
-    """Make again the calls that were in flight when the last scheduler stopped."""
+    """Queue again the calls that were in flight when the last scheduler stopped."""
     _RECALL.run(connection)
 
 
 def bring_forward(connection: Connection, now: Instant, by: Duration) -> None:
-    """The clock has gone back so far. Only a delay or a timeout waits for a time; the rest wait for their turn."""
+    """The clock has gone back that far. Move back all but delays and timeouts, which wait for a time of their own."""
     _BRING_FORWARD.run(connection, now, by)
 
 
 def read_event(
-    connection: Connection, vault: Vault, waiting: Waiting, version_of: Callable[[int], Version]
+    connection: Connection, vault: Vault, queued: QueuedWake, version_of: Callable[[int], Version]
 ) -> Wake:
-    """A call comes with its inputs; the answer to one, with that call too."""
-    key, call, answer = waiting.key, None, None
-    if key.cause == Cause.ANSWER:
-        answer = Answer(*loads(vault.open(_PAYLOAD.value(connection, *key), "/".join(key))))
-    if waiting.attempt and attempt_of(connection, asking := key._replace(cause=Cause.CALL.value)):
-        call = read_call(connection, vault, asking, waiting.attempt, version_of)
-    return Wake(key.run, key.path, key.name, Cause(key.cause), waiting.due, call, answer, waiting.attempt)
+    """The wake with its call and answer. A call that has its answer beside it comes as an ANSWER."""
+    key, stored = queued.key, calls.Exchange()
+    if key.cause in (Cause.CALL, Cause.ANSWER):
+        stored = _unpacked(connection, vault, key, _PAYLOAD.value(connection, *key))
+    if key.cause == Cause.ANSWER and queued.attempt:
+        asking = key._replace(cause=Cause.CALL.value)
+        stored.call = _unpacked(connection, vault, asking, _PAYLOAD.value(connection, *asking)).call
+    return Wake(
+        run=key.run,
+        path=key.path,
+        name=key.name,
+        cause=Cause.ANSWER if stored.answer else Cause(key.cause),
+        due=queued.due,
+        call=stored.call and _call_of(stored.call, key, queued.attempt, version_of),
+        answer=stored.answer and stored.answer.restored(),
+        attempt=queued.attempt,
+    )
+
+
+def read_deferred(
+    connection: Connection, vault: Vault, key: Key, version_of: Callable[[int], Version]
+) -> Wake | None:
+    """As `read_event`, of the wake that has this key, whatever its queue."""
+    queued = _FIND.first(connection, *key)
+    return queued and read_event(connection, vault, queued, version_of)
 
 
 def read_call(
-    connection: Connection, vault: Vault, key: Key, turn: int, version_of: Callable[[int], Version]
+    connection: Connection, vault: Vault, key: Key, attempt: int, version_of: Callable[[int], Version]
 ) -> Call:
-    return decode_call(vault, key, turn, _PAYLOAD.value(connection, *key), version_of)
+    row = CallInFlight(*key, attempt=attempt, payload=_PAYLOAD.value(connection, *key))
+    return unpack_call(connection, vault, row, version_of)
 
 
-def decode_call(
-    vault: Vault, key: Key, turn: int, payload: str, version_of: Callable[[int], Version]
+def unpack_call(
+    connection: Connection, vault: Vault, row: CallInFlight, version_of: Callable[[int], Version]
 ) -> Call:
-    version_id, kind, *rest = loads(vault.open(payload, "/".join(key)))
-    return Call(version_of(version_id), key.run, key.path, key.name, kind, turn, *rest)
+    key = row.key
+    if (stored := _unpacked(connection, vault, key, row.payload).call) is None:
+        raise LookupError("The row holds no call.")
+    return _call_of(stored, key, row.attempt, version_of)
+
+
+def _unpacked(connection: Connection, vault: Vault, key: Key, payload: str | None) -> calls.Exchange:
+    """Empty if the row is gone, as it is once its action has been stopped."""
+    if payload is None:
+        return calls.Exchange()
+    return calls.read(connection, vault, payloads.unpack(connection, vault, payload, _place(key)))
+
+
+def _call_of(stored: calls.StoredCall, key: Key, attempt: int, version_of: Callable[[int], Version]) -> Call:
+    return Call(
+        version=version_of(stored.version_id),
+        run=key.run,
+        path=key.path,
+        name=key.name,
+        kind=stored.kind,
+        attempt=attempt,
+        inputs=stored.inputs,
+        tracking_id=stored.tracking_id,
+        client_tracking_id=stored.client_tracking_id,
+        secret=stored.secret,
+        follow=stored.follow,
+        purpose=stored.purpose,
+        cursor=stored.cursor,  # TEMPORARY
+    )
+
+
+# TEMPORARY, down to the end.
+Waiting, WITH_CHILD, turn_of = QueuedWake, AWAITING_CHILD, attempt_of
+
+
+def encode(vault, wake, workflow_id):  # type: ignore
+    return vault, wake, workflow_id
+
+
+def put(connection, encoded):  # type: ignore
+    for vault, wake, workflow_id in encoded:
+        save(connection, vault, [(wake, workflow_id)])
+
+
+def payloads_in_flight(connection, wanted):  # type: ignore
+    return [(row.key, row.attempt, (connection, row)) for row in still_in_flight(connection, wanted)]
+
+
+def decode_call(vault, key, attempt, payload, version_of):  # type: ignore
+    return unpack_call(payload[0], vault, payload[1], version_of)

@@ -1,7 +1,7 @@
 """Workflows and their versions."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -9,7 +9,8 @@ from tickwork.definition.workflow import Workflow
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Version
 from tickwork.jsontext import loads
-from tickwork.store.statements import Statement, arg, args, insert_row
+from tickwork.store import rows
+from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import originals, versions, workflows
 from tickwork.store.vault import Vault
 
@@ -39,10 +40,32 @@ class VersionRow(NamedTuple):
     digest: str
 
 
-_VERSION_COLUMNS = [versions.c[name] for name in VersionRow._fields]
+class _NewVersion(NamedTuple):
+    workflow_id: int
+    name: str
+    created: Instant
+    digest: str
+    document: str
 
-_BY_KEY = Statement(lambda: select(workflows).where(workflows.c.key == arg(1)))
-_LOCK_BY_KEY = Statement(lambda: select(workflows).where(workflows.c.key == arg(1)).with_for_update())
+
+class _Original(NamedTuple):
+    version_id: int
+    text: str
+
+
+class _LoadedVersion(NamedTuple):
+    id: int
+    name: str
+    workflow_id: int
+    uid: str
+    resource_group: str
+    document: str
+
+
+_BY_KEY = rows.Query(WorkflowRow, lambda: select(workflows).where(workflows.c.key == arg(1)))
+_LOCK_BY_KEY = rows.Query(
+    WorkflowRow, lambda: select(workflows).where(workflows.c.key == arg(1)).with_for_update()
+)
 _NAMES_BEFORE = Statement(
     lambda: (
         select(workflows.c.name)
@@ -54,32 +77,28 @@ _NAMES_BEFORE = Statement(
 _NAMES_AFTER = Statement(
     lambda: select(workflows.c.name).where(workflows.c.key > arg(1)).order_by(workflows.c.key).limit(arg(2))
 )
-_BY_UID = Statement(lambda: select(workflows).where(workflows.c.uid == arg(1)))
-_BY_ID = Statement(lambda: select(workflows).where(workflows.c.id == arg(1)))
-_ADD = Statement(lambda: workflows.insert().values(args(*WorkflowRow._fields[1:])).returning(workflows.c.id))
-_SAVE = Statement(
-    lambda: workflows.update().where(workflows.c.id == arg(1)).values(args(*WorkflowRow._fields[1:], after=1))
+_BY_UID = rows.Query(WorkflowRow, lambda: select(workflows).where(workflows.c.uid == arg(1)))
+_BY_ID = rows.Query(WorkflowRow, lambda: select(workflows).where(workflows.c.id == arg(1)))
+_ADD = rows.insert_numbered(WorkflowRow, workflows)
+_SAVE = rows.update(WorkflowRow, workflows)
+_VERSION = rows.Query(VersionRow, lambda: select(versions).where(versions.c.id == arg(1)))
+_VERSION_NAMED = rows.Query(
+    VersionRow, lambda: select(versions).where(versions.c.workflow_id == arg(1), versions.c.name == arg(2))
 )
-_VERSION = Statement(lambda: select(*_VERSION_COLUMNS).where(versions.c.id == arg(1)))
-_VERSION_NAMED = Statement(
-    lambda: select(*_VERSION_COLUMNS).where(versions.c.workflow_id == arg(1), versions.c.name == arg(2))
-)
-_ADD_VERSION = Statement(
-    lambda: versions.insert().values(args(*VersionRow._fields[1:], "document")).returning(versions.c.id)
-)
-_ADD_ORIGINAL = insert_row(originals)
+_ADD_VERSION = rows.insert_numbered(_NewVersion, versions)
+_ADD_ORIGINAL = rows.insert(_Original, originals)
 _ORIGINAL = Statement(lambda: select(originals.c.text).where(originals.c.version_id == arg(1)))
 _COUNT = Statement(lambda: select(func.count(workflows.c.key)))
 
 
-def _row(found: tuple[Any, ...] | None) -> WorkflowRow | None:
-    return None if found is None else WorkflowRow(*found)
+def _place(workflow_id: int, version_name: str) -> str:
+    return f"document/{workflow_id}/{version_name}"
 
 
 def find(connection: Connection, name: str, *, lock: bool = False) -> WorkflowRow | None:
     if not name.isprintable():  # No stored name is like that, and a driver may choke on it.
         return None
-    return _row((_LOCK_BY_KEY if lock else _BY_KEY).first(connection, name.lower()))
+    return (_LOCK_BY_KEY if lock else _BY_KEY).first(connection, name.lower())
 
 
 def names_around(connection: Connection, name: str, each_way: int = 500) -> list[str]:
@@ -87,16 +106,16 @@ def names_around(connection: Connection, name: str, each_way: int = 500) -> list
     if not name.isprintable():
         return []
     sides = (_NAMES_BEFORE, _NAMES_AFTER)
-    return [row[0] for side in sides for row in side.all(connection, name.lower(), each_way)]
+    return [found for side in sides for (found,) in side.all(connection, name.lower(), each_way)]
 
 
 def find_by_uid(connection: Connection, uid: str, *, or_deleted: bool = False) -> WorkflowRow | None:
-    row = _row(_BY_UID.first(connection, uid.lower())) if uid.isalnum() else None
+    row = _BY_UID.first(connection, uid.lower()) if uid.isalnum() else None
     return row if row and (or_deleted or row.key is not None) else None
 
 
 def get(connection: Connection, workflow_id: int) -> WorkflowRow:
-    return WorkflowRow(*_BY_ID.all(connection, workflow_id)[0])
+    return _BY_ID.one(connection, workflow_id)
 
 
 def count(connection: Connection) -> int:
@@ -104,11 +123,11 @@ def count(connection: Connection) -> int:
 
 
 def add(connection: Connection, row: WorkflowRow) -> WorkflowRow:
-    return row._replace(id=_ADD.value(connection, *row[1:]))
+    return row._replace(id=_ADD.value(connection, row))
 
 
 def save(connection: Connection, row: WorkflowRow) -> WorkflowRow:
-    _SAVE.run(connection, *row)
+    _SAVE.run(connection, row)
     return row
 
 
@@ -117,29 +136,29 @@ def set_fault(connection: Connection, workflow_id: int, fault: str) -> None:
 
 
 def version(connection: Connection, version_id: int) -> VersionRow:
-    return VersionRow(*_VERSION.all(connection, version_id)[0])
+    return _VERSION.one(connection, version_id)
 
 
 def find_version(connection: Connection, workflow_id: int, name: str) -> VersionRow | None:
-    row = _VERSION_NAMED.first(connection, workflow_id, name) if name.isalnum() else None
-    return None if row is None else VersionRow._make(row)
+    return _VERSION_NAMED.first(connection, workflow_id, name) if name.isalnum() else None
 
 
 def page_of_versions(connection: Connection, workflow_id: int, after: str, most: int) -> list[VersionRow]:
     """Newest first."""
-    query = select(*_VERSION_COLUMNS).where(versions.c.workflow_id == workflow_id, versions.c.name > after)
-    return [VersionRow._make(row) for row in connection.execute(query.order_by(versions.c.name).limit(most))]
+    query = select(versions).where(versions.c.workflow_id == workflow_id, versions.c.name > after)
+    return rows.fetch(connection, VersionRow, query.order_by(versions.c.name).limit(most))
 
 
 def add_version(
     connection: Connection, vault: Vault, row: VersionRow, document: str, secret: bool, original: str
 ) -> int:
     if secret:
-        document = vault.seal(document, f"document/{row.workflow_id}/{row.name}")
-    version_id = int(_ADD_VERSION.value(connection, *row[1:], document))
+        document = vault.seal(document, _place(row.workflow_id, row.name))
+    new = _NewVersion(row.workflow_id, row.name, row.created, row.digest, document)
+    version_id = int(_ADD_VERSION.value(connection, new))
     if original:
         # Always sealed: a file may hold secrets that no workflow in it uses.
-        _ADD_ORIGINAL.run(connection, version_id, vault.seal(original, f"original/{version_id}"))
+        _ADD_ORIGINAL.run(connection, _Original(version_id, vault.seal(original, f"original/{version_id}")))
     return version_id
 
 
@@ -158,20 +177,21 @@ def deployed_from_files(connection: Connection) -> list[tuple[WorkflowRow, int]]
         (v.id == w.version_id) | (w.file != ""),
     )
     newest = select(func.max(v.id)).where(*of_a_file).scalar_subquery()
-    found = connection.execute(select(workflows, newest).where(w.key.is_not(None)))
-    return [(WorkflowRow._make(row[:-1]), row[-1]) for row in found if row[-1] is not None]
+    version_of = dict(connection.execute(select(w.id, newest).where(newest.is_not(None))).all())
+    found = rows.fetch(connection, WorkflowRow, select(workflows).where(w.key.is_not(None)))
+    return [(row, version_of[row.id]) for row in found if row.id in version_of]
 
 
 def document(connection: Connection, vault: Vault, version_id: int) -> str:
     row = version(connection, version_id)
     stored = connection.scalars(select(versions.c.document).where(versions.c.id == version_id)).one()
-    return vault.open(stored, f"document/{row.workflow_id}/{row.name}")
+    return vault.open(stored, _place(row.workflow_id, row.name))
 
 
 def replace_document(connection: Connection, vault: Vault, version_id: int, text: str) -> None:
     """For an upgrade alone: a running process would go on with the version that it has parsed."""
     row = version(connection, version_id)
-    sealed = vault.seal(text, f"document/{row.workflow_id}/{row.name}")
+    sealed = vault.seal(text, _place(row.workflow_id, row.name))
     connection.execute(
         versions.update().where(versions.c.id == version_id).values(document=sealed, digest=vault.sign(text))
     )
@@ -180,9 +200,12 @@ def replace_document(connection: Connection, vault: Vault, version_id: int, text
 def load_versions(connection: Connection, vault: Vault, ids: Collection[int]) -> list[tuple[Version, int]]:
     """Each with the size of its document."""
     v, w = versions.c, workflows.c
-    query = select(v.id, v.name, v.workflow_id, w.uid, w.resource_group, v.document)
+    query = select(versions, w.uid, w.resource_group).where(w.id == v.workflow_id, v.id.in_(ids))
     loaded = []
-    for *head, stored in connection.execute(query.where(w.id == v.workflow_id, v.id.in_(ids))):
-        document = vault.open(stored, f"document/{head[2]}/{head[1]}")
-        loaded.append((Version._make((*head, Workflow(loads(document)))), len(document)))
+    for row in rows.fetch(connection, _LoadedVersion, query):
+        document = vault.open(row.document, _place(row.workflow_id, row.name))
+        workflow = Workflow(loads(document))
+        loaded.append(
+            (Version(row.id, row.name, row.workflow_id, row.uid, row.resource_group, workflow), len(document))
+        )
     return loaded

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
+from tickwork import large
 from tickwork.definition.operations import LOOPS, Action, Block
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Cause, Record, Status, repetition
-from tickwork.jsontext import indented, loads
+from tickwork.jsontext import indented, loads, whole_chars
 from tickwork.runtime.showing import contents
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, frames, wakes
+from tickwork.store import browsing, frames, large_values, wakes
 from tickwork.store.browsing import RunRow
 
 SHOWN_CHARS = 64 * 1024
 _NEIGHBOURS = 40
 _MOST_WAITS = 10
-_QUEUES = {wakes.IN_FLIGHT: "answer", wakes.WITH_CHILD: "child"}
+_QUEUES = {wakes.IN_FLIGHT: "answer", wakes.AWAITING_CHILD: "child"}
 
 
 class Line(NamedTuple):
@@ -114,18 +115,22 @@ def excerpts(tx: Transaction, run: RunRow, record: Record) -> Iterator[Excerpt]:
         if record.hidden & flag:
             yield Excerpt(side, None, 0, False)
             continue
-        text, size = frames.beginning(tx.connection, run.id, record, side, SHOWN_CHARS)
-        if text is not None:
-            yield _excerpt(side, text, size)
+        if stored := frames.payload(tx.connection, run.id, record, side):
+            yield _excerpt(tx, side, stored)
 
 
 def declared_outputs(tx: Transaction, run: RunRow) -> Excerpt | None:
     """What the definition's `outputs` came to. Secure ones were masked when the run ended."""
     text = browsing.outputs(tx.connection, run)
-    return _excerpt("outputs", text, len(text)) if text else None
+    return _excerpt(tx, "outputs", text) if text else None
 
 
-def _excerpt(side: str, text: str, size: int) -> Excerpt:
+def _excerpt(tx: Transaction, side: str, stored: str) -> Excerpt:
+    text, size = "", whole_chars(stored)
+    for piece in large.text_pieces(stored, large_values.InTransaction(tx.connection, tx.vault)):
+        text += piece
+        if len(text) > SHOWN_CHARS:
+            break
     if size <= SHOWN_CHARS:
         text = indented(loads(text))
     return Excerpt(side, text[:SHOWN_CHARS], size, max(size, len(text)) > SHOWN_CHARS)

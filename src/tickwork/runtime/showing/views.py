@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from tickwork import large
 from tickwork.instants import Instant, iso
 from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS, Record
 from tickwork.interpreter.secrecy import MASK
@@ -11,9 +12,8 @@ from tickwork.interpreter.state import ActionState
 from tickwork.jsontext import Json, JsonObject, loads, present
 from tickwork.runtime.showing import recency
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers.firing import SET_ASIDE
 from tickwork.runtime.triggers.rewinding import why_waiting
-from tickwork.store import browsing, triggers
+from tickwork.store import browsing, large_values, triggers
 from tickwork.store.browsing import RunFilter, RunRow
 from tickwork.store.history import HistoryEntry
 from tickwork.store.history import page as page_of_history
@@ -63,15 +63,25 @@ def _runs(tx: Transaction, rows: Sequence[RunRow], actions: bool) -> Iterator[Js
     for row in rows:
         view = _head(row)
         if row.id in triggered:
-            view["trigger"] |= _payloads(triggered[row.id])
+            view["trigger"] |= _payloads(_filled_in(tx, triggered[row.id]))
         if row.has_outputs:
-            view["outputs"] = parsed(browsing.outputs(tx.connection, row))
+            view["outputs"] = parsed(_whole(tx, browsing.outputs(tx.connection, row)))
         if actions:
             order = {name: place for place, name in enumerate(tx.version(row.version_id).workflow.actions)}
             records = browsing.last_records(tx.connection, row.id)
             records.sort(key=lambda record: (record.start, order[record.name.lower()]))
-            view["actions"] = {record.name: action(record) for record in records}
+            view["actions"] = {record.name: action(_filled_in(tx, record)) for record in records}
         yield view
+
+
+def _filled_in(tx: Transaction, record: Record) -> Record:
+    record.inputs, record.outputs = _whole(tx, record.inputs), _whole(tx, record.outputs)
+    return record
+
+
+def _whole(tx: Transaction, stored: str | None) -> str | None:
+    """However large: this is for commands, and the server's pages do not come here."""
+    return stored and large.whole_text(stored, large_values.InTransaction(tx.connection, tx.vault))
 
 
 def _head(row: RunRow) -> JsonObject:
@@ -105,6 +115,7 @@ def action(record: Record) -> JsonObject:
         "waitingUntil": iso_or_none(state.waiting_until) if record.end is None else None,
         "retryHistory": retries or None,
         "trackedProperties": tracked.get("value", tracked or None),
+        "log": state.log,
     }
     return head | _payloads(record) | present(rest)
 
@@ -125,7 +136,7 @@ def _payloads(record: Record) -> JsonObject:
 def trigger_state(row: TriggerRow) -> str:
     if not row.enabled:
         return "Disabled"
-    if SET_ASIDE in row.state:
+    if row.is_set_aside:
         return "Suspended"
     return "Completed" if row.position is not None and row.next_at is None else "Enabled"
 

@@ -1,0 +1,123 @@
+"""A call and its answer, in the form that a wake's payload stores.
+
+Like `interpreter.state`, these classes are a storage format: see there for what may change.
+"""
+
+from itertools import count
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
+
+from tickwork import large
+from tickwork.interpreter.model import Answer, Call
+from tickwork.interpreter.state import Stored
+from tickwork.interpreter.trigger_calls import Purpose
+from tickwork.jsontext import LARGE_START, Json, JsonObject, Large, loads, to_stored
+from tickwork.store import large_values
+from tickwork.store.codec import as_object
+from tickwork.store.vault import Vault
+
+
+class StoredCall(Stored):
+    """Its run, path, name and attempt are columns of its row."""
+
+    version_id: int
+    kind: str
+    inputs: JsonObject
+    tracking_id: str
+    client_tracking_id: str
+    secret: bool = False
+    follow: str | None = None
+    purpose: Purpose | None = None
+    cursor: Any = None  # TEMPORARY
+
+
+class StoredAnswer(Stored):
+    """Only a run's answers are stored. A trigger's are dealt with in the commit that receives them."""
+
+    status: int | None = None
+    headers: JsonObject | None = None
+    body: Any = None
+    error: JsonObject | None = None
+    transient: bool = False
+    secret: bool = False
+    log: str | None = None
+
+    def restored(self) -> Answer:
+        return Answer(
+            status=self.status,
+            headers=self.headers or {},
+            body=self.body,
+            error=self.error,
+            transient=self.transient,
+            secret=self.secret,
+            log=self.log,
+        )
+
+
+class Exchange(Stored, tag_field="v", tag=1):
+    call: StoredCall | None = None
+    answer: StoredAnswer | None = None
+
+
+def write(call: Call | None, answer: Answer | None) -> str:
+    return to_stored(as_object(Exchange(call and _stored_call(call), answer and _stored_answer(answer))))
+
+
+def _stored_call(call: Call) -> StoredCall:
+    return StoredCall(
+        version_id=call.version.id,
+        kind=call.kind,
+        inputs=call.inputs,
+        tracking_id=call.tracking_id,
+        client_tracking_id=call.client_tracking_id,
+        secret=bool(call.secret),
+        follow=call.follow,
+        purpose=call.purpose,
+        cursor=call.cursor,  # TEMPORARY
+    )
+
+
+def _stored_answer(answer: Answer) -> StoredAnswer:
+    return StoredAnswer(
+        status=answer.status,
+        headers=dict(answer.headers) or None,
+        body=answer.body,
+        error=answer.error,
+        transient=bool(answer.transient),
+        secret=bool(answer.secret),
+        log=answer.log,
+    )
+
+
+def read(connection: Connection, vault: Vault, text: str) -> Exchange:
+    """Only an answer's body, or something inside a call's inputs, may still be `Large`."""
+    exchange = loads(text)
+    if LARGE_START in text:
+        parts = large_values.InTransaction(connection, vault)
+        exchange = {
+            side: _filled_in(_top_level(value, parts), parts)
+            for side, value in _top_level(exchange, parts).items()
+        }
+    return msgspec.convert(exchange, Exchange)
+
+
+def _filled_in(side: Json, parts: large.LargeValues) -> Json:
+    if isinstance(side, dict):
+        for name in side.keys() - {"body"}:
+            side[name] = (_top_level if name == "inputs" else large.whole)(side[name], parts)
+    return side
+
+
+def _top_level(value: Json, parts: large.LargeValues) -> Json:
+    """An object whose members only add up to a large part, with those that are large themselves left apart."""
+    if not isinstance(value, Large):
+        return value
+    text = ""
+    for position in count():
+        piece, last = parts.read(value.digest, position)
+        text += piece
+        if last:
+            break
+    return loads(text)
