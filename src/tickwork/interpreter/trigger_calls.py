@@ -5,6 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from tickwork.instants import Instant
+from tickwork.interpreter.state import Caller
 from tickwork.jsontext import Json
 
 
@@ -32,6 +33,8 @@ class Acknowledge(_Purpose, frozen=True):
 
 
 class Subscribe(_Purpose, frozen=True):
+    """Give a service the trigger's callback URL. As a call to a worker: evaluate that request first."""
+
     callback_url: str
 
 
@@ -41,4 +44,25 @@ class Unsubscribe(_Purpose, frozen=True):
     """Counted here, because the trigger may have been deleted."""
 
 
-Purpose: TypeAlias = Fetch | Trial | Acknowledge | Subscribe | Unsubscribe
+class Resume(_Purpose, frozen=True):
+    """A worker evaluates something that the trigger met when it was due. The trigger then goes on from there."""
+
+    subject: str
+    """Names what is evaluated, such as one firing. The result is used for nothing else."""
+
+
+class JudgePoll(_Purpose, frozen=True):
+    """A worker reads the answer to a poll."""
+
+
+class AdmitChildCall(_Purpose, frozen=True):
+    """A worker reads the request that a Workflow action has sent."""
+
+    caller: Caller
+    trigger: str
+    secret: bool
+
+
+Purpose: TypeAlias = (
+    Fetch | Trial | Acknowledge | Subscribe | Unsubscribe | Resume | JudgePoll | AdmitChildCall
+)
