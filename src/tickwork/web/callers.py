@@ -1,14 +1,16 @@
-"""What the callers of callback URLs share: commits, and word of the runs that they wait for. Neither holds a thread."""
+"""Callers of callback URLs share commits, and are woken when their run responds. A waiting caller holds no thread."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from starlette.requests import Request
 
 from tickwork.errors import StoreError
+from tickwork.runtime.events import Event, RunEnded, RunResponded
+from tickwork.runtime.principals import CALLBACK
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.web.intake import in_write
@@ -28,7 +30,7 @@ class Callers:
         self._writes: deque[_Write] = deque()
         self._writing: asyncio.Task[None] | None = None
         self._watched: dict[str, Callable[[], object]] = {}
-        runtime.listeners.append(self._on_commit)
+        runtime.events.subscribe(self._on_events)
 
     async def commit(self, request: Request, work: Callable[..., _T], *args: Any) -> _T:
         """As `in_write`, in one commit with whatever else came while the last one was being made."""
@@ -45,23 +47,25 @@ class Callers:
     @contextmanager
     def watching(self, run_id: str) -> Iterator[asyncio.Event]:
         """An event that is set when this process commits the run's Response, or its end."""
-        loop, stirred = asyncio.get_running_loop(), asyncio.Event()
-        self._watched[run_id] = lambda: loop.call_soon_threadsafe(stirred.set)
+        loop, replied = asyncio.get_running_loop(), asyncio.Event()
+        self._watched[run_id] = lambda: loop.call_soon_threadsafe(replied.set)
         try:
-            yield stirred
+            yield replied
         finally:
             del self._watched[run_id]
 
-    def _on_commit(self, tx: Transaction) -> None:
-        for run in tx.runs.values() if self._watched else ():
-            if (stir := self._watched.get(run.id)) and (run.end is not None or "response" in run.state):
-                stir()
+    def _on_events(self, events: Sequence[Event]) -> None:
+        for event in events if self._watched else ():
+            if isinstance(event, RunResponded | RunEnded) and (wake := self._watched.get(event.run)):
+                wake()
 
 
 async def _write(group: list[_Write]) -> None:
     """If one of a group is refused, nothing is stored, and each is tried alone."""
     try:
-        results = await in_write(group[0].request, lambda tx: [each.work(tx) for each in group])
+        results = await in_write(
+            group[0].request, lambda tx: [each.work(tx) for each in group], principal=CALLBACK
+        )
     except Exception as error:
         for each in group:
             if len(group) > 1 and not isinstance(error, StoreError):

@@ -12,6 +12,7 @@ from tickwork import limits
 from tickwork.definition.loading import parse_json
 from tickwork.errors import ThrottledError, TickworkError
 from tickwork.jsontext import Json
+from tickwork.runtime.principals import TOKEN, Principal
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.web.envelope import HttpError
@@ -86,16 +87,16 @@ async def in_read(request: Request, work: Callable[..., _T], *args: Any) -> _T:
     return await _transact(intake.readers, intake.runtime.read, work, args)
 
 
-async def in_write(request: Request, work: Callable[..., _T], *args: Any) -> _T:
+async def in_write(request: Request, work: Callable[..., _T], *args: Any, principal: Principal = TOKEN) -> _T:
     """`work(tx, *args)`. On return it is durable; on an error, nothing is stored."""
     intake = _intake(request)
-    return await _transact(intake.writer, intake.runtime.write, work, args)
+    return await _transact(intake.writer, lambda: intake.runtime.write(principal), work, args)
 
 
 async def in_rehearsal(request: Request, work: Callable[..., _T], *args: Any) -> _T:
     """What `in_write` would give, with nothing stored."""
     intake = _intake(request)
-    return await _transact(intake.writer, lambda: intake.runtime.write(rehearse=True), work, args)
+    return await _transact(intake.writer, lambda: intake.runtime.write(TOKEN, dry_run=True), work, args)
 
 
 def base_url(request: Request) -> str:

@@ -7,6 +7,7 @@ from tickwork.interpreter.model import HIDDEN_OUTPUTS, Reason
 from tickwork.interpreter.run import Run
 from tickwork.jsontext import Json
 from tickwork.runtime import lookups
+from tickwork.runtime.events import CancelRequested
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import polling
@@ -102,4 +103,5 @@ def cancel(tx: Transaction, run_id: str) -> RunRow:
             f"Run {row.id} has already ended as {row.status}.", "WorkflowRunCanNotBeCancelled"
         )
     tx.post(deploying.cancellation(row.id), row.workflow_id)
+    tx.emit(CancelRequested(tx.now, row.workflow, row.id, tx.principal))
     return row

@@ -36,7 +36,7 @@ def call(tx: Transaction, parent: Run, event: Wake) -> None:
         answer = replies.refusal(_STATUSES.get(type(error), 400), error.code, error.message)
         answer = answer._replace(secret=_is_secret(parent, event.call))  # It may quote the child's name.
     if answer is None:
-        wakes.move(tx.connection, [(key, wakes.WITH_CHILD)])
+        wakes.move(tx.connection, [(key, wakes.AWAITING_CHILD)])
     else:
         tx.advance(parent, event._replace(cause=Cause.ANSWER, answer=answer))
 

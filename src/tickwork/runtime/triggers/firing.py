@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from tickwork.instants import SECOND, Instant, earliest, iso
 from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import Reason, Status, Version, fault
+from tickwork.runtime.events import FiringProcessed, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling, polling, subscribing
 from tickwork.runtime.triggers.starting import LockedTrigger
@@ -61,7 +62,7 @@ def _fire(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> Insta
                 row.held = blocked = True
                 break
             if reason != Reason.FIRST_SAVE and firing.due >= position.saved:
-                locked.tx.fired_for.append(firing.due)
+                locked.tx.emit(FiringProcessed(now, locked.version.workflow.name, firing.due))
             after = schedule.passed(position, firing, _make(locked, firing, reason))
         position, firing = after, upcoming(locked.tx, row, locked.version, schedule, after)
     row.position, row.next_at = position, None if firing is None else firing.scheduled
@@ -87,7 +88,8 @@ def upcoming(
         row.state[SET_ASIDE] = message = f"Trigger '{row.name}' is set aside. {error.message}"
         if row.enabled:
             workflows.set_fault(tx.connection, row.workflow_id, message)
-            tx.record(version, row.name, Reason.FAILED, None, Status.FAILED, fault(error.code, message))
+            detail = fault(error.code, message)
+            tx.record(version, row.name, Reason.FAILED, None, Status.FAILED, detail, event=WorkflowSetAside)
         return None
 
 
