@@ -5,7 +5,8 @@ late raises `TooHeavy`, and whoever set the allowance has a worker process do it
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NoReturn, Self
 
@@ -32,9 +33,6 @@ class Allowance:
         self.timer = timer or float
         self.refusal = refusal
         self.deadline = math.inf
-
-    def renew(self) -> None:
-        self.deadline = self.timer() + SECONDS
 
     def __enter__(self) -> Self:
         self._reset = _current.set(self)
@@ -66,5 +64,15 @@ def refuse_large() -> NoReturn:
     raise TooHeavy
 
 
-time_limit: ContextVar[Callable[[float | None, str], None]] = ContextVar("limit", default=lambda *_: None)
-"""In a worker, it sets a tighter limit of processor time for the named work. None lifts that limit again."""
+set_time_limit: ContextVar[Callable[[float | None, str], None]] = ContextVar("limit", default=lambda *_: None)
+"""A worker puts here the means to tell the server of a limit."""
+
+
+@contextmanager
+def limited(seconds: float, work: str) -> Iterator[None]:
+    """In a worker, this `work` gets no more processor time than that. Past it, the worker is killed."""
+    set_time_limit.get()(seconds, work)
+    try:
+        yield
+    finally:
+        set_time_limit.get()(None, work)

@@ -130,6 +130,11 @@ def whole_chars(stored: str) -> int:
     return len(stored) + sum(part.chars - len(str(part)) for part in large_in(stored))
 
 
+def require_whole(value: Json) -> Json:
+    """Call it before looking into a value that may hold a `Large`."""
+    return refuse_large() if holds_large(value) else value
+
+
 def holds_large(value: Json) -> bool:
     if isinstance(value, dict):
         return any(map(holds_large, value.values()))

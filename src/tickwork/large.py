@@ -94,7 +94,7 @@ def _split(value: Json, store: LargeValues, depth: int) -> str:
 
 
 def _members(members: Sequence[Json], kind: type, store: LargeValues, depth: int) -> Iterator[str]:
-    """Their texts. Many at a time are written by the fast encoder, and looked at singly only if that comes out large."""
+    """Their texts. The fast encoder writes many at a time, and they are taken singly only if that comes out large."""
     # The few members near the top are where the bulk is: to try them first would be to write it again at each level.
     singly = len(members) <= _FEW_MEMBERS and depth < _SHALLOW
     start, many = 0, len(members) if singly else 1

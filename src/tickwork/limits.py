@@ -93,7 +93,11 @@ TOKEN_SECONDS = 30
 PYTHON_SECONDS = 600
 """One call of a Python step, in seconds, unless its `timeout` is set."""
 PYTHON_THREADS = 64
-"""Calls of one Python step at once, counting those that outlived their timeout, unless its `threads` is set."""
+"""Calls of one Python step at once, unless its `threads` is set."""
+PYTHON_MEBIBYTES = 2048
+"""Memory of one call of a Python step, with the processes that it starts, in MiB, unless its `memory` is set."""
+PYTHON_LOG_CHARS = 32_000
+"""What is kept of the output of one call of a Python step, in characters: its beginning and its end."""
 CONNECTION_THREADS = 8
 """Operations on one connection at once, counting those that outlived their timeout, unless its `threads` is set."""
 CONTENT_BYTES = 64 * MEBIBYTE

@@ -27,8 +27,8 @@ def spin_with_a_child(announce):
 
 
 def spin_within(seconds):
-    allowance.time_limit.get()(seconds, "The search")
-    spin()
+    with allowance.limited(seconds, "The search"):
+        spin()
 
 
 def grow():

@@ -24,6 +24,11 @@ class Context:
 
     __slots__ = ()
 
+    met_large = False
+    """It has given out a value that may hold a `Large`."""
+    passes_large = False
+    """The template in hand may give such a value as it is. Otherwise only a worker can evaluate it."""
+
     def now(self) -> Instant:
         raise _unavailable("The current time")
 

@@ -4,31 +4,57 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn, TypeAlias
 
+from tickwork.allowance import permit
 from tickwork.expressions.context import Context, ExpressionError
 from tickwork.expressions.indexing import look_up
 from tickwork.expressions.sizes import accounted, counted
-from tickwork.expressions.syntax import FunctionCall, Literal, Node, excerpt
+from tickwork.expressions.syntax import FunctionCall, Index, Literal, Node, excerpt
 from tickwork.expressions.table import FUNCTIONS, Function
 from tickwork.expressions.values import a_type
 from tickwork.findings import did_you_mean
-from tickwork.jsontext import Json, json_type
+from tickwork.jsontext import Json, json_type, require_whole
 
 Template: TypeAlias = Callable[[Context], Json]
 
 _BUILD_NOTHING = ("logic", "math")
+_MAY_GIVE_LARGE = frozenset(
+    {"trigger", "triggers", "triggeroutputs", "triggerbody", "result"}
+    | {"action", "actions", "outputs", "actionoutputs", "body", "actionbody"}
+)
 
 
 def constant(value: Json) -> Template:
     return lambda context: value
 
 
-def compile_node(node: Node) -> Template:
+def compile_node(node: Node, *, is_result: bool = False) -> Template:
+    """`is_result` says that no function or text takes the node's value, so it need not be looked into."""
+    template = _compile(node)
+    if not _reads_the_run(node):
+        return template
+
+    def read(context: Context) -> Json:
+        value = template(context)
+        if context.met_large and not (is_result and context.passes_large):
+            require_whole(value)
+        return value
+
+    return read
+
+
+def _compile(node: Node) -> Template:
     if isinstance(node, Literal):
         return constant(node.value)
     if isinstance(node, FunctionCall):
         return compile_call(node.name, [compile_node(arg) for arg in node.args])
-    target, key, optional = compile_node(node.target), compile_node(node.key), node.optional
+    target, key, optional = _compile(node.target), compile_node(node.key), node.optional
     return lambda context: look_up(target(context), key(context), optional)
+
+
+def _reads_the_run(node: Node) -> bool:
+    while isinstance(node, Index):
+        node = node.target
+    return isinstance(node, FunctionCall) and node.name.lower() in _MAY_GIVE_LARGE
 
 
 def compile_call(name: str, args: Sequence[Template]) -> Template:
@@ -42,7 +68,9 @@ def compile_call(name: str, args: Sequence[Template]) -> Template:
         return lambda context: run(context, *[arg(context) for arg in bound])
 
     def call(context: Context) -> Json:
-        return run(*[arg(context) for arg in bound])
+        values = [arg(context) for arg in bound]
+        permit()
+        return run(*values)
 
     return call if function.family in _BUILD_NOTHING else counted(call)
 

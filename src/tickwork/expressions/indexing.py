@@ -3,7 +3,7 @@
 from tickwork.expressions.context import ExpressionError
 from tickwork.expressions.syntax import excerpt
 from tickwork.expressions.values import a_type
-from tickwork.jsontext import Json, JsonObject, member
+from tickwork.jsontext import Json, JsonObject, member, require_whole
 
 _MISSING = object()
 _GUARD = "Put '?' before it to get null instead."
@@ -18,6 +18,7 @@ def look_up(target: Json, key: Json, optional: bool) -> Json:
     elif target is None:
         found = _MISSING
     else:
+        require_whole(target)
         raise ExpressionError(f"{_named(key)} cannot be read from {a_type(type(target))}.")
     if found is not _MISSING:
         return found

@@ -8,11 +8,14 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from tickwork import limits
+from tickwork.allowance import permit
 from tickwork.expressions.context import Context, ExpressionError
 from tickwork.jsontext import Json
 
 _ITEM_BYTES = 64
 """About what Python spends on a small item and its place in an array."""
+_HELD_PER_CHAR = 16
+"""About how many bytes a value takes for each character of its JSON, at most."""
 
 _held: ContextVar[int] = ContextVar("held")
 """Estimated bytes that the template in hand has built and may still use. Unset between templates."""
@@ -21,6 +24,7 @@ _held: ContextVar[int] = ContextVar("held")
 def check_text(chars: int) -> None:
     if chars > limits.VALUE_CHARS:
         raise ExpressionError(f"The text would be longer than {limits.VALUE_CHARS:,} characters.")
+    permit(chars)
 
 
 def reserve(*, items: int = 0, chars: int = 0) -> None:
@@ -31,6 +35,7 @@ def reserve(*, items: int = 0, chars: int = 0) -> None:
             f"The expression would hold more than {limits.EXPRESSION_BYTES:,} bytes at once. "
             "Work on the data in smaller pieces."
         )
+    permit(total / _HELD_PER_CHAR)
     _held.set(total)
 
 

@@ -11,7 +11,7 @@ from tickwork.expressions.printing import joined
 from tickwork.expressions.sizes import accounted
 from tickwork.expressions.syntax import FunctionCall, Index, Literal, Node, parse, parse_interpolated
 from tickwork.expressions.values import to_text
-from tickwork.jsontext import Json, JsonObject
+from tickwork.jsontext import Json, JsonObject, require_whole
 
 _OPENING = re.compile(r"@@?\{")
 _UNESCAPED_OPENING = re.compile(r"(?<!@)@\{")
@@ -102,7 +102,7 @@ def _compile(value: Json, depth: int) -> Template | None:
 @lru_cache(maxsize=4096)
 def _compile_text(text: str) -> Template | None:
     if is_one_expression(text):
-        return explained(compile_node(parse(text, 1)), text)
+        return explained(compile_node(parse(text, 1), is_result=True), text)
     nodes = _pieces(text)
     if nodes == [Literal(text)]:
         return None
@@ -130,4 +130,4 @@ def _compile_object(value: JsonObject, depth: int) -> Template | None:
 
 def _compile_key(key: str) -> Template | None:
     template = _compile(key, 0)
-    return template and explained(lambda context: to_text(template(context)), key)
+    return template and explained(lambda context: to_text(require_whole(template(context))), key)

@@ -1,7 +1,7 @@
 """How a run moves on.
 
-A run is a stack of small steps, its agenda, and the rows that it waits on. `advance` applies one event
-and then takes steps until the agenda is empty or the budget is spent. What is left is stored with the
+A run is a stack of small steps, its agenda, and the rows that it waits on. It is given one event, and
+then takes steps for a while (`pacing` says how long, and where). What is left of the agenda is stored with the
 run, so a restart between any two commits goes on exactly where the run was. Nothing recurses from step
 to step, and going depth first keeps the agenda as short as the workflow is deep, however long a loop is.
 
@@ -24,26 +24,25 @@ from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.execution import ActionError, Execution, failed_inside
 from tickwork.interpreter.model import Cause, Phase, Record, Status, Wake, fault, outer_path, repetition
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.sizes import CHARS_PER_STEP, STEP_BUDGET, payload
+from tickwork.interpreter.sizes import payload
 from tickwork.interpreter.state import CLOSE, RESUME, START, Step
 from tickwork.jsontext import Json, JsonObject, dumps, member
 
+_CHARS_PER_STEP = 10_000
 
-def advance(run: Run, event: Wake, now: Instant, budget: int = STEP_BUDGET) -> None:
-    """Apply one event. What is to be stored, awaited and called is left in `run.changes`."""
-    _apply(run, event, now)
-    agenda = run.state.agenda
-    while agenda and budget > 0 and run.end is None:
-        budget -= _take(run, agenda.pop(), now)
+
+def finish_steps(run: Run, now: Instant) -> None:
+    """After the last step for now: note what the run is doing, and have it woken if it has more to do."""
     if run.end is not None:
         run.phase = None
     elif run.status == Status.RUNNING:
-        run.phase = Phase.BUSY if agenda or run.state.active_calls else Phase.ASLEEP
-        if agenda:
+        run.phase = Phase.BUSY if run.state.agenda or run.state.active_calls else Phase.ASLEEP
+        if run.state.agenda:
             run.wake(Wake(run.id, "", "", Cause.PROCEED, now))
 
 
-def _apply(run: Run, event: Wake, now: Instant) -> None:
+def apply_event(run: Run, event: Wake, now: Instant) -> None:
+    """What is to be stored, awaited and called is left in `run.changes`, here and in `take_step`."""
     if event.name:
         _apply_to_action(run, event, now)
     elif run.end is not None:
@@ -93,8 +92,9 @@ def _apply_to_action(run: Run, event: Wake, now: Instant) -> None:
         _perform(work, behaviour.answered, event.call, event.answer)
 
 
-def _take(run: Run, step: Step, now: Instant) -> int:
-    """Take one step, and say how much of the budget it used."""
+def take_step(run: Run, now: Instant) -> int:
+    """Take the agenda's next step, and say how many ordinary steps it was worth."""
+    step = run.state.agenda.pop()
     action, path = run.version.workflow.actions[step.action.lower()], step.path
     if step.kind == START:
         return _start(run, action, path, now)
@@ -106,7 +106,7 @@ def _take(run: Run, step: Step, now: Instant) -> int:
         _perform(work, behaviour.resume)
     else:
         _perform(work, behaviour.close, path)
-    return 1 + work.effort
+    return 1
 
 
 def _start(run: Run, action: Action, path: str, now: Instant) -> int:
@@ -121,7 +121,7 @@ def _start(run: Run, action: Action, path: str, now: Instant) -> int:
     work = Execution(run, now, action, record)
     _perform(work, _open)
     # Large values cost time in proportion, so they count for more.
-    return 1 + work.effort + (len(record.inputs or "") + len(record.outputs or "")) // CHARS_PER_STEP
+    return 1 + (len(record.inputs or "") + len(record.outputs or "")) // _CHARS_PER_STEP
 
 
 def _open(work: Execution) -> None:
@@ -152,6 +152,7 @@ def _perform(work: Execution, behave: Callable[..., None] | None, *arguments: An
         _fail(work, error)
     except RecursionError:
         _fail(work, ActionError("A value nests too deeply."))
+    work.passes_large = False
     if record.end is None:
         return
     if record.state and record.state.deadline is not None:
@@ -256,3 +257,10 @@ def _disclosed(context: RunContext, template: Callable[[RunContext], Json], most
             "error": fault(error.code, secrecy.scrubbed(secrecy.discreet(error, context.tainted), secrets))
         }
     return {"value": secrecy.MASK if context.tainted or secrecy.reveals(text, secrets) else value}
+
+
+def advance(run: Run, event: Wake, now: Instant, budget: int = 250) -> None:  # TEMPORARY
+    apply_event(run, event, now)
+    while run.state.agenda and budget > 0:
+        budget -= take_step(run, now)
+    finish_steps(run, now)

@@ -7,12 +7,15 @@ keeps its type and size, so an append reads nothing.
 from collections.abc import Sequence
 
 from tickwork import limits
+from tickwork.allowance import permit
 from tickwork.expressions import ExpressionError
 from tickwork.interpreter.model import Chunk, Record
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
 from tickwork.interpreter.state import PagingState, Variable
 from tickwork.jsontext import Json, loads, to_stored
+
+_CHUNK_CHARS = 48 * 1024
 
 
 def variable_head(run: Run, name: str) -> Variable:
@@ -25,9 +28,10 @@ def variable_head(run: Run, name: str) -> Variable:
 def read_variable(run: Run, name: str) -> tuple[Json, bool]:
     """Its value, and whether that is secret."""
     head, key = variable_head(run, name), _variable_key(name)
+    permit(head.chars)
     if key not in run.memo:
         value, *appended = run.chunks(key, 0, head.appends)
-        if appended:
+        if appended or isinstance(value, list):  # An array is copied, since it will grow in place.
             value = [*(value or ()), *appended] if head.type == "array" else [value or "", *appended]
         run.memo[key] = value
     value = run.memo[key]
@@ -79,14 +83,12 @@ def items_key(owner: Record) -> str:
     return f"items/{owner.path}/{owner.name}"
 
 
-def _items_per_chunk(owner: Record) -> int:
-    loop = owner.loop
-    assert loop is not None
-    return loop.items_per_chunk
-
-
 def keep_items(run: Run, owner: Record, items: Sequence[Json]) -> None:
-    size = _items_per_chunk(owner)
+    """In chunks that are few, and yet small enough for the server to read."""
+    assert owner.loop is not None
+    if (chars := len(payload(items))) > _CHUNK_CHARS:
+        owner.loop.items_per_chunk = max(1, len(items) * _CHUNK_CHARS // chars)
+    size = owner.loop.items_per_chunk
     for position, first in enumerate(range(0, len(items), size)):
         text = to_stored(items[first : first + size])
         run.put_chunk(Chunk(items_key(owner), position, text, bool(owner.hidden)))
@@ -94,7 +96,8 @@ def keep_items(run: Run, owner: Record, items: Sequence[Json]) -> None:
 
 def read_item(run: Run, owner: Record, index: int) -> Json:
     key = items_key(owner)
-    position, offset = divmod(index, _items_per_chunk(owner))
+    assert owner.loop is not None
+    position, offset = divmod(index, owner.loop.items_per_chunk)
     recent = run.memo.setdefault(key, {})
     if position not in recent:
         if len(recent) >= 4:
@@ -115,6 +118,7 @@ def add_page(run: Run, owner: Record, paging: PagingState, text: str) -> None:
 
 
 def pages(run: Run, owner: Record, paging: PagingState) -> list[Json]:
+    permit(paging.chars)
     return run.chunks(_pages_key(owner), 0, paging.pages - 1) if paging.pages else []
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from random import Random
 
 from tickwork import limits
+from tickwork.allowance import permit
 from tickwork.definition.operations import LOOPS, Action, members
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.expressions import ExpressionError
@@ -17,14 +18,28 @@ from tickwork.interpreter import chunks, sizes
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Record, Status, Version, outer_path, repetition
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.trigger_records import trigger_code, trigger_inputs
-from tickwork.jsontext import Json, JsonObject, loads, member, present
+from tickwork.jsontext import Json, JsonObject, member, present, whole_chars
 
 SUBSCRIPTION = "00000000-0000-0000-0000-000000000000"
+_UNTALLIED_CHARS = 250
+"""What reading one small record is reckoned to cost."""
 _WORST_FIRST = (Status.FAILED, Status.TIMED_OUT, Status.CANCELLED, Status.RUNNING, Status.SUCCEEDED)
 
 
 class RunContext(WorkflowContext):
-    __slots__ = ("_random", "at", "chars_read", "element", "loops", "name", "path", "run", "salt")
+    __slots__ = (
+        "_random",
+        "at",
+        "chars_read",
+        "element",
+        "loops",
+        "met_large",
+        "name",
+        "passes_large",
+        "path",
+        "run",
+        "salt",
+    )
 
     def __init__(
         self, run: Run, at: Instant, name: str = "", path: str = "", loops: tuple[Action, ...] = ()
@@ -40,7 +55,8 @@ class RunContext(WorkflowContext):
         self.salt: object = ""
         """Tells apart the steps of one action, so that each draws other random numbers."""
         self.chars_read = 0
-        """The size of each variable and output that was read, each time that it was."""
+        """The size of each input and output that was read, each time that it was."""
+        self.met_large = self.passes_large = False
         self._random: Random | None = None
 
     def now(self) -> Instant:
@@ -84,7 +100,6 @@ class RunContext(WorkflowContext):
     def variable(self, name: str) -> Json:
         value, secret = chunks.read_variable(self.run, name)
         self.tainted |= secret
-        self.chars_read += chunks.variable_head(self.run, name).chars
         return value
 
     def item(self, loop: str | None) -> Json:
@@ -176,13 +191,20 @@ class RunContext(WorkflowContext):
         base = outer_path(self.path, shared)
         many = any(loop.type == "foreach" for loop in action.loops[shared:])
         # What may not fit in memory is read a record at a time, until it is over the limit.
-        bulky = run.state.loop_output_chars.get(action.name, 0) > limits.VALUE_CHARS
+        chars = run.state.loop_output_chars.get(action.name, 0)
+        bulky = chars > limits.VALUE_CHARS
+        if many:
+            permit(chars + _UNTALLIED_CHARS * self._iterations(action.loops[shared:], base))
         records = run.repetitions(action.name, base) if many and not bulky else None
         before = self.chars_read
 
         def gather(depth: int, path: str) -> Json:
             if depth == len(action.loops):
-                record = run.frame(path).get(action.name) if records is None else records.get(path)
+                record = (
+                    records.get(path)
+                    if records is not None and path != base
+                    else run.frame(path).get(action.name)
+                )
                 seen = None if record is None else view(replace(record) if bulky else record)
                 sizes.check_chars(self.chars_read - before)
                 return seen
@@ -197,21 +219,36 @@ class RunContext(WorkflowContext):
 
         return gather(shared, base)
 
+    def _iterations(self, loops: tuple[Action, ...], path: str) -> int:
+        """How often the innermost of those nested loops has begun its body."""
+        permit()
+        owner = self.run.frame(path).get(loops[0].name)
+        begun = owner.iterations_begun if owner else 0
+        return (
+            sum(self._iterations(loops[1:], repetition(path, n)) for n in range(begun))
+            if loops[1:]
+            else begun
+        )
+
     def _outputs(self, record: Record) -> Json:
         self.tainted |= bool(record.hidden & HIDDEN_OUTPUTS)
         outputs = self.run.outputs_of(record)
-        self.chars_read += len(record.outputs or "")
+        self._count(record.outputs or "")
         return outputs
+
+    def _count(self, text: str) -> None:
+        self.chars_read += (chars := whole_chars(text))
+        self.met_large |= chars != len(text)
 
     def _describe(self, record: Record) -> JsonObject:
         run = self.run
         run.complete(record)
         self.tainted |= bool(record.hidden)
-        self.chars_read += len(record.inputs or "")
+        self._count(record.inputs or "")
         return present(
             {
                 "name": record.name,
-                "inputs": record.inputs and loads(record.inputs),
+                "inputs": record.inputs and run.read(record.inputs),
                 "outputs": self._outputs(record),
                 "startTime": iso7(record.start),
                 "endTime": iso7(self.at if record.end is None else record.end),

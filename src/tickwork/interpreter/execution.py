@@ -7,7 +7,7 @@ from tickwork import limits
 from tickwork.definition.operations import Action, Block
 from tickwork.errors import TickworkError
 from tickwork.instants import Instant
-from tickwork.interpreter import chunks, secrecy, sizes
+from tickwork.interpreter import chunks, secrecy
 from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.model import (
     HIDDEN_INPUTS,
@@ -24,7 +24,7 @@ from tickwork.interpreter.model import (
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
 from tickwork.interpreter.state import CLOSE, RESUME, START, ActionState, CallState, Step
-from tickwork.jsontext import Json, JsonObject, loads
+from tickwork.jsontext import LARGE, Json, JsonObject, loads, whole_chars
 
 _TALLIED_CHARS = 1000
 """Smaller payloads do not add up to the limit on a value, even in the longest loop."""
@@ -44,7 +44,7 @@ class Execution(RunContext):
         self.verdict: tuple[str, JsonObject | None] | None = None
         """The status and error that a Terminate gives the run."""
         self.tainted = bool(record.hidden & HIDDEN_INPUTS)
-        run.changes.records[record] = None
+        run.change(record)
 
     @property
     def state(self) -> ActionState:
@@ -59,18 +59,16 @@ class Execution(RunContext):
             state.call = CallState()
         return state.call
 
-    @property
-    def effort(self) -> int:
-        """How many steps its searching through large values has been worth."""
-        steps = self.chars_read // sizes.CHARS_PER_STEP
-        return steps if steps and sizes.scans(self.step) else 0
-
     def inputs(self, without: tuple[str, ...] = ()) -> Json:
         """Evaluate the action's inputs, and keep them for the history."""
         inputs = self.step.template("inputs", without=without)(self)
         self.tainted |= bool(self.step.secured)  # Its outputs are made of its inputs, so either hides both.
         self.keep_inputs(inputs)
         return inputs
+
+    def pass_on_large(self) -> None:
+        """Let its inputs hold `Large` parts. It must then call `require_whole` on any input that it looks into."""
+        self.passes_large = True
 
     def keep_inputs(self, inputs: Json) -> None:
         self.record.inputs = text = self._kept(inputs)
@@ -87,16 +85,19 @@ class Execution(RunContext):
 
     def _kept(self, value: Json) -> str:
         text = payload(value)
-        if self.loops and len(text) > _TALLIED_CHARS:
+        if self.loops and (chars := whole_chars(text)) > _TALLIED_CHARS:
             totals = self.run.state.loop_output_chars
-            totals[self.name] = totals.get(self.name, 0) + len(text)
+            totals[self.name] = totals.get(self.name, 0) + chars
         return text
 
     def hides_outputs(self, text: str, secret: bool) -> bool:
         return secret or "outputs" in self.step.secured or self.reveals(text)
 
     def reveals(self, text: str) -> bool:
-        return bool(secrets := self.secrets) and secrecy.reveals(text, secrets)
+        """A `Large` that it has read from another record was searched when that record was kept."""
+        if not (secrets := self.secrets):
+            return False
+        return secrecy.reveals(LARGE.sub("", text) if self.met_large else text, secrets)
 
     def succeed(self, code: str = "OK") -> None:
         self.end(Status.SUCCEEDED, code)
@@ -172,7 +173,7 @@ class Execution(RunContext):
             inputs = loads(payload(inputs))
         tracking_id = run.tracking_id(self.name, self.path)
         key = (run.version, run.id, self.path, self.name)
-        return Call(*key, self.step.type, 0, inputs, tracking_id, run.client_tracking_id, secret)
+        return Call(*key, str(self.step.type), 0, inputs, tracking_id, run.client_tracking_id, secret)
 
     def send(self, call: Call, due: Instant) -> None:
         state, run = self.call_state, self.run

@@ -4,14 +4,19 @@ Records are read a frame (one repetition path) at a time, and their payloads one
 costs what it touches and not what the run has piled up. A run that was never stored reads nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from tickwork.allowance import leave_to_worker, permit
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Cause, Chunk, Host, Phase, Record, Status, Version, Wake
 from tickwork.interpreter.state import RunState
-from tickwork.jsontext import Json, JsonObject, loads
+from tickwork.jsontext import LARGE_START, Json, JsonObject, loads
+
+_PAGE_ROWS = 100
+"""The server reads rows for its workers too, and many at once would hold it up."""
 
 
 class Rows(Protocol):
@@ -19,7 +24,7 @@ class Rows(Protocol):
 
     def frame(self, run: str, path: str) -> list[Record]: ...
     def payloads(self, run: str, path: str, name: str) -> tuple[str | None, str | None]: ...
-    def repetitions(self, run: str, name: str, under: str) -> list[Record]: ...
+    def repetitions(self, run: str, name: str, after: str, last: str, most: int) -> list[Record]: ...
     def chunks(self, run: str, name: str, first: int, last: int) -> list[str]: ...
 
 
@@ -33,6 +38,27 @@ class Changes:
     chunks: dict[str, dict[int, Chunk]] = field(default_factory=dict)
     dropped: set[str] = field(default_factory=set)
     """Names whose stored chunks go, before the new ones are written."""
+    releases_deferred: bool = False
+    """The stored events that waited for a worker become due, before the new wakes are written."""
+
+    def copy(self) -> "Changes":
+        chunks = {name: each.copy() for name, each in self.chunks.items()} if self.chunks else {}
+        return Changes(
+            self.records.copy(), self.wakes.copy(), chunks, self.dropped.copy(), self.releases_deferred
+        )
+
+
+class Progress(NamedTuple):
+    """All of a run that its steps change: a point to go back to, or what a worker has made of it."""
+
+    status: str
+    phase: Phase | None
+    begun: Instant | None
+    end: Instant | None
+    error: JsonObject | None
+    outputs: str | None
+    state: RunState
+    changes: Changes
 
 
 @dataclass(slots=True, eq=False)
@@ -62,6 +88,10 @@ class Run:
     frames: dict[str, dict[str, Record]] = field(default_factory=dict)
     memo: dict[object, Any] = field(default_factory=dict)
     """Parsed values. Anything in it can be read again from the rows."""
+    parse: Callable[[str], Json] = loads
+    """Reads stored text. In a worker, it fills in the `Large` parts too."""
+    originals: dict[Record, Record] = field(default_factory=dict)
+    """How records that had unstored changes stood at the last savepoint."""
 
     def frame(self, path: str) -> dict[str, Record]:
         frame = self.frames.get(path)
@@ -74,6 +104,28 @@ class Run:
         self.frame(record.path)[record.name] = record
         self.changes.records[record] = None
         return record
+
+    def change(self, record: Record) -> None:
+        """Call it before changing a record."""
+        if record not in self.changes.records:
+            self.changes.records[record] = None
+        elif record not in self.originals:
+            self.originals[record] = record.copy()
+
+    def savepoint(self) -> Progress:
+        self.originals.clear()
+        head = (self.status, self.phase, self.begun, self.end, self.error, self.outputs)
+        return Progress(*head, self.state.copy(), self.changes.copy())
+
+    def restore(self, progress: Progress) -> None:
+        """Go back to a savepoint, or on to a worker's result. What is stored is read again when it is needed."""
+        self.status, self.phase, self.begun, self.end, self.error, self.outputs, self.state, changes = (
+            progress
+        )
+        records, changes.records = changes.records, {}
+        self.changes, self.frames, self.memo = changes, {}, {}
+        for record in records:
+            self.add(self.originals.get(record, record))
 
     def trigger_record(self) -> Record | None:
         """The trigger's outputs, if it had any, are kept like those of an action without a name."""
@@ -89,12 +141,26 @@ class Run:
 
     def outputs_of(self, record: Record) -> Json:
         if record.parsed is None:
-            record.parsed = (loads(self.complete(record).outputs or "null"),)
+            record.parsed = (self.read(self.complete(record).outputs or "null"),)
         return record.parsed[0]
 
+    def read(self, text: str) -> Json:
+        permit(len(text))
+        return self.parse(text)
+
     def repetitions(self, name: str, under: str) -> dict[str, Record]:
-        """Every record of an action below a path, by path, in one read."""
-        found = {r.path: r for r in self.rows.repetitions(self.id, name, under)} if self.rows else {}
+        """Every record of an action below a path, by path."""
+        found: dict[str, Record] = {}
+        after = under
+        if self.rows and self.rows.repetitions.__code__.co_argcount == 4:  # TEMPORARY
+            found = {r.path: r for r in self.rows.repetitions(self.id, name, under)}
+        while (
+            self.rows
+            and self.rows.repetitions.__code__.co_argcount > 4
+            and (page := self.rows.repetitions(self.id, name, after, f"{under}~", _PAGE_ROWS))
+        ):
+            found.update((record.path, record) for record in page)
+            after = page[-1].path
         found.update((r.path, r) for r in self.changes.records if r.name == name and not r.iteration)
         return found
 
@@ -106,12 +172,16 @@ class Run:
         self.changes.dropped.add(name)
 
     def chunks(self, name: str, first: int, last: int) -> list[Json]:
-        fresh = self.changes.chunks.get(name, {})
-        texts = []
-        if self.rows and first not in fresh and name not in self.changes.dropped:
-            texts = self.rows.chunks(self.id, name, first, last)
+        """They are always whole: where one has a `Large` part, only a worker can read it."""
+        fresh, texts = self.changes.chunks.get(name, {}), []
+        for start in range(first, last + 1, _PAGE_ROWS):
+            if self.rows and start not in fresh and name not in self.changes.dropped:
+                permit()
+                texts += self.rows.chunks(self.id, name, start, min(last, start + _PAGE_ROWS - 1))
         texts += [fresh[n].text for n in range(first + len(texts), last + 1) if n in fresh]
-        return [loads(text) for text in texts]
+        if any(LARGE_START in text for text in texts):
+            leave_to_worker()
+        return [self.read(text) for text in texts]
 
     def wake(self, wake: Wake) -> None:
         self.changes.wakes[wake.path, wake.name, wake.cause] = wake
@@ -130,6 +200,7 @@ class Run:
             if record.iteration and record.end is not None:
                 self.frames.pop(record.path, None)
         self.changes = Changes()
+        self.originals.clear()
         self.revision += 1
 
 

@@ -8,10 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
+from tickwork.allowance import refuse_large
 from tickwork.definition.masks import MASK
+from tickwork.errors import LimitError
 from tickwork.expressions import ExpressionError
 from tickwork.expressions.charsets import utf8
-from tickwork.jsontext import Json, dumps
+from tickwork.jsontext import LARGE_START, Json, dumps, large_in
 
 __all__ = ["CREDENTIAL_HEADERS", "MASK", "credentials_in", "discreet", "masked", "reveals", "scrubbed"]
 
@@ -64,6 +66,8 @@ def reveals(text: str, secrets: Iterable[str]) -> bool:
     for secret in secrets:
         if len(secret) < _SHORTEST_SECRET:
             continue
+        if LARGE_START in text and large_in(text):
+            refuse_large()
         spellings, outlines, stretches = _disguises(secret[:_SEARCHED_CHARS])
         if any(spelling in text for spelling in spellings):
             return True
@@ -105,7 +109,7 @@ def scrubbed(message: str, secrets: Iterable[str]) -> str:
 
 def discreet(error: Exception, tainted: bool) -> str:
     """An error's message; or, since that may quote a value, only the expression where a secret was read."""
-    if not tainted:
+    if not tainted or isinstance(error, LimitError):
         return str(error)
     expression = error.expression if isinstance(error, ExpressionError) else ""
     subject = f"The expression '{expression}'" if expression else "The action"

@@ -6,17 +6,16 @@ that stands unchanged in the address or a header. Then the answer is hidden only
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import copy
 from enum import IntEnum
 
 from tickwork.definition.operations import Operation
 from tickwork.definition.workflow import WorkflowContext, secret_texts
-from tickwork.errors import TickworkError
+from tickwork.errors import LimitError, TickworkError
 from tickwork.expressions import compile_template, expressions_in
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.model import Answer, Call
-from tickwork.jsontext import Json, JsonObject, dig, dumps, folded, member
+from tickwork.jsontext import Json, JsonObject, dig, dumps, folded, member, require_whole, to_stored
 
 _ADDRESS = ("uri", "url", "path", "queries", "headers")
 _CREDENTIALS = ("authentication", "cookie", "subscriptionkey")
@@ -54,8 +53,12 @@ def exposure(operation: Operation, context: WorkflowContext, *keys: str) -> Expo
 def _exposure_by(text: str, part: str, context: WorkflowContext) -> Exposure:
     probe, sent = copy(context), ""
     probe.tainted, probe.keys_read = False, []
-    with suppress(TickworkError):
-        sent = dumps(compile_template(text)(probe))
+    try:
+        sent = to_stored(compile_template(text)(probe))
+    except LimitError:
+        raise
+    except TickworkError:
+        pass
     if not (probe.tainted or probe.keys_read):
         return Exposure.CREDENTIAL
     if part == "host":  # It only picks the connection or the child workflow.
@@ -71,7 +74,9 @@ def repeats(operation: Operation, call: Call, answer: Answer) -> bool:
     """Whether the answer holds a credential of the request or, if the inputs are secured, any of their values."""
     secrets = set(secrecy.credentials_in(call.inputs))
     if "inputs" in operation.secured:
-        secrets |= {text for text in _values(_sent(call.inputs)) if len(text) >= _SHORTEST_ECHO}
+        secrets |= {
+            text for text in _values(require_whole(_sent(call.inputs))) if len(text) >= _SHORTEST_ECHO
+        }
     if len(secrets) > _MOST_ECHOES:
         return True
     return bool(secrets) and secrecy.reveals(dumps([dict(answer.headers), answer.body]), secrets)

@@ -1,35 +1,11 @@
-"""How large a value is, and how much work it makes."""
-
-from functools import lru_cache
+"""The limits on the size and nesting of a value."""
 
 from tickwork import limits
-from tickwork.definition.operations import Action
+from tickwork.allowance import permit, refuse_large
 from tickwork.errors import TickworkError
-from tickwork.expressions import calls_in, expressions_in
-from tickwork.jsontext import DecodedText, Json, dumps, to_stored
-
-STEP_BUDGET = 250
-"""Steps that one run may take before the others have their turn."""
-CHARS_PER_STEP = 10_000
-"""Writing or searching this much data counts as one more step."""
+from tickwork.jsontext import LARGE_START, DecodedText, Json, to_stored, whole_chars
 
 _WORTH_REMEMBERING = 1000
-_SCANNING = frozenset(
-    {"contains", "union", "intersection", "sort", "reverse", "chunk", "skip", "take", "min", "max", "join"}
-    | {
-        "split",
-        "replace",
-        "indexof",
-        "lastindexof",
-        "nthindexof",
-        "tolower",
-        "toupper",
-        "json",
-        "xml",
-        "xpath",
-    }
-)
-"""Functions that go through the whole of a value, where a lookup or `length` does not."""
 
 
 def payload(value: Json) -> str:
@@ -37,8 +13,9 @@ def payload(value: Json) -> str:
     check(value)
     text = to_stored(value)
     # Escapes make the text longer than the value, so the cheap test only says when to measure.
-    if len(text) > limits.VALUE_CHARS:
-        check_chars(len(text) - 5 * text.count("\\u"))
+    if whole_chars(text) > limits.VALUE_CHARS:
+        check_chars(refuse_large() if LARGE_START in text else len(text) - 5 * text.count("\\u"))
+    permit(len(text))
     return text
 
 
@@ -46,11 +23,14 @@ def check(value: Json) -> None:
     """Refuse a value before it is written out: one that repeats a large part is small only in memory."""
     if isinstance(value, dict | list):
         _least_chars(value, 1, {})
+    elif isinstance(value, str):
+        permit(len(value))
 
 
 def check_chars(chars: int) -> None:
     if chars > limits.VALUE_CHARS:
         raise TickworkError(f"The value is over the limit of {limits.VALUE_CHARS:,} characters.")
+    permit(chars)
 
 
 def _least_chars(value: Json, depth: int, known: dict[tuple[int, int], int]) -> int:
@@ -71,18 +51,3 @@ def _least_chars(value: Json, depth: int, known: dict[tuple[int, int], int]) -> 
         check_chars(chars)
         known[id(value), depth] = chars
     return chars
-
-
-@lru_cache(maxsize=1024)
-def scans(action: Action) -> bool:
-    """Whether its expressions take time in proportion to what they read."""
-    written = [action.raw.get(key) for key in ("inputs", "expression", "foreach")]
-    condition = action.raw.get("expression")
-    if isinstance(condition, dict) and '"contains":' in dumps(condition).lower():
-        return True
-    try:
-        return any(
-            call.name.lower() in _SCANNING for _, text in expressions_in(written) for call in calls_in(text)
-        )
-    except TickworkError:  # Text that is no expression here, such as a script.
-        return False

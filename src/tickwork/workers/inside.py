@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import time
 import traceback
 from collections.abc import Callable
@@ -19,10 +20,12 @@ _server: Channel
 def main() -> None:
     global _server
     _server = connect()
+    # A service manager sends this to all of the server's processes, and a restart must fail no action.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(10)  # The scheduler gets a processor first.
     gc.set_threshold(100_000, 20, 20)  # Parsing makes millions of objects, and no cycles.
-    allowance.time_limit.set(
+    allowance.set_time_limit.set(
         lambda seconds, work: _server.send(TighterLimit(seconds, work, time.process_time()))
     )
     while True:

@@ -144,12 +144,12 @@ class Workers:
 
         result, error = None, None
         try:
-            if worker is not None and not worker.is_usable():
+            if worker is not None and not _may_go_on(worker, job):
                 worker.close()
                 worker = None
             worker = worker or Worker(self._limits)
             with self._changed:
-                job.worker = worker
+                job.worker, worker.owner = worker, job.owner
                 if job.abandoned:
                     worker.kill()
             result = job.run(worker)
@@ -161,3 +161,8 @@ class Workers:
         with suppress(InvalidStateError):  # It has been cancelled.
             job.future.set_result(result) if error is None else job.future.set_exception(error)
         return worker
+
+
+def _may_go_on(worker: "Worker", job: _Job) -> bool:
+    """What one workflow has left in memory must not count against the limit of another."""
+    return worker.is_usable() and (worker.owner == job.owner or worker.memory() <= _BLOATED_BYTES)

@@ -38,6 +38,8 @@ class Worker:
         self._killed_for = ""
         self._busy = threading.Event()
         self.alive = True
+        self.owner: object = None
+        """Whom it last worked for."""
         threading.Thread(target=self._watch, name="tickwork-worker-limits", daemon=True).start()
 
     def run(self, function: Callable[..., _T], *arguments: Any, store: object = None) -> _T:

@@ -3,7 +3,7 @@
 from tickwork.expressions.context import Context, ExpressionError
 from tickwork.expressions.syntax import excerpt
 from tickwork.expressions.values import to_text
-from tickwork.jsontext import Json, dig, member
+from tickwork.jsontext import Json, dig, member, require_whole
 
 
 def parameters(context: Context, name: str) -> Json:
@@ -71,27 +71,31 @@ def list_callback_url(context: Context) -> str:
 
 
 def form_data_value(context: Context, action: str, key: str) -> Json:
-    return _field(context.body(action), key)
+    return _field(_whole(context, context.body(action)), key)
 
 
 def form_data_multi_values(context: Context, action: str, key: str) -> list[Json]:
-    return _fields(context.body(action), key)
+    return _fields(_whole(context, context.body(action)), key)
 
 
 def multipart_body(context: Context, action: str, index: int) -> Json:
-    return _part(context.body(action), index)
+    return _part(_whole(context, context.body(action)), index)
 
 
 def trigger_form_data_value(context: Context, key: str) -> Json:
-    return _field(trigger_body(context), key)
+    return _field(_whole(context, trigger_body(context)), key)
 
 
 def trigger_form_data_multi_values(context: Context, key: str) -> list[Json]:
-    return _fields(trigger_body(context), key)
+    return _fields(_whole(context, trigger_body(context)), key)
 
 
 def trigger_multipart_body(context: Context, index: int) -> Json:
-    return _part(trigger_body(context), index)
+    return _part(_whole(context, trigger_body(context)), index)
+
+
+def _whole(context: Context, body: Json) -> Json:
+    return require_whole(body) if context.met_large else body
 
 
 def _field(form: Json, key: str) -> Json:

@@ -3,6 +3,7 @@
 import re
 import sys
 
+from tickwork.allowance import leave_to_worker
 from tickwork.expressions.charsets import charset_of, encode_text, utf8
 from tickwork.expressions.content import envelope, is_envelope, is_xml
 from tickwork.expressions.context import ExpressionError
@@ -34,6 +35,7 @@ def xml(value: str | JsonObject) -> JsonObject:
 def xpath(xml: Json, path: str) -> Json:
     if not is_xml(xml):
         raise ExpressionError("Argument 1 (xml) of 'xpath' must be XML content. Pass it through xml() first.")
+    leave_to_worker()
     from tickwork.expressions.xml.paths import select
 
     found = select(read(content_text(xml)), path)

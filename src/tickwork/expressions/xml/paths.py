@@ -12,6 +12,7 @@ from typing import Any
 from lxml import etree
 
 from tickwork import limits
+from tickwork.allowance import limited
 from tickwork.expressions.context import ExpressionError
 from tickwork.expressions.printing import number_text
 from tickwork.expressions.sizes import check_text, reserve
@@ -39,7 +40,8 @@ def select(document: list[Node], path: str) -> bool | float | str | list[str | l
     root = _tree(document)
     try:
         search = etree.XPath(rewritten(path), extensions=_extensions(path), regexp=False, smart_strings=False)
-        found: Any = search(root)
+        with limited(limits.XPATH_SECONDS, "The XPath"):
+            found: Any = search(root)
     except (etree.XPathError, ValueError) as error:
         hint = " Match names with *[local-name()='name']." if "prefix" in str(error) else ""
         raise ExpressionError(f"'{excerpt(path)}' is not a usable XPath: {error}.{hint}") from None

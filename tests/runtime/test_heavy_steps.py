@@ -1,0 +1,271 @@
+"""Steps that are too heavy for the server, with real worker processes."""
+
+from base64 import b64encode
+from random import Random
+
+import pytest
+
+from tests.world import (
+    FAILING,
+    REQUEST,
+    act,
+    chain,
+    child,
+    compose,
+    delay,
+    foreach,
+    http,
+    outputs,
+    scope,
+    statuses,
+    until,
+    variable,
+)
+from tickwork import large
+from tickwork.instants import SECOND
+from tickwork.interpreter.model import Answer
+from tickwork.runtime import offloading
+from tickwork.runtime.managing import operating
+from tickwork.runtime.settings import Settings
+
+XPATH = "@xpath(xml('<a><b/><b/></a>'), 'count(//b)')"
+BOMB = "@xpath(xml(outputs('Elements')), 'count(//a/following::a/following::a)')"
+ELEMENTS = compose(f"<r>{'<a/>' * 5000}</r>")
+
+
+def image(seed):
+    return {"$content-type": "image/png", "$content": b64encode(Random(seed).randbytes(600_000)).decode()}
+
+
+class HeldWorkers:
+    """Keeps the calls to workers in flight until the test lets them go."""
+
+    def __init__(self, world, monkeypatch):
+        self.world, self.calls, self.perform = world, [], offloading.perform_blocking
+        monkeypatch.setattr(offloading, "perform_blocking", lambda _, call: self.calls.append(call))
+
+    def answer(self, call):
+        return call, self.perform(self.world.runtime, call)
+
+    def deliver(self, answer):
+        self.world.scheduler.engine.answers.append(answer)
+        self.world.advance()
+
+    def finish(self):
+        while self.calls:
+            self.deliver(self.answer(self.calls.pop(0)))
+
+
+@pytest.fixture
+def held(world, monkeypatch):
+    return HeldWorkers(world, monkeypatch)
+
+
+def test_an_xpath_past_the_time_limit_fails_its_own_action_alone(make_world):
+    world = make_world(settings=Settings(worker_timeout=SECOND // 2))
+    run = world.run(
+        chain(Elements=ELEMENTS, Before=compose(XPATH), Bomb=compose(BOMB))
+        | {"Handler": compose(XPATH, Bomb="Failed")}
+    )
+    assert run["status"] == "Succeeded"
+    assert (outputs(run, "Before"), outputs(run, "Handler")) == (2, 2)
+    error = run["actions"]["Bomb"]["error"]
+    assert error["code"] == "WorkLimitExceeded" and "limit of 0.5 seconds" in error["message"]
+
+
+@pytest.mark.sqlite_only
+def test_the_limit_is_named_in_tracked_properties_outputs_and_secret_actions(make_world):
+    world = make_world(settings=Settings(worker_timeout=SECOND // 3))
+    secured = {"runtimeConfiguration": {"secureData": {"properties": ["inputs"]}}}
+    secret = compose(BOMB.replace("Elements", "Hidden"), "Hidden")
+    run = world.run(
+        chain(Elements=ELEMENTS, Tracked=compose(1) | {"trackedProperties": {"n": BOMB}})
+        | {"Hidden": ELEMENTS | secured, "Secret": secret, "Last": compose(1, "Tracked", Secret="Failed")},
+        outputs={"n": {"type": "Int", "value": BOMB}},
+    )
+    assert statuses(run)["Tracked"] == run["status"] == "Succeeded"
+    assert "worker_timeout" in run["actions"]["Secret"]["error"]["message"]
+    assert "worker_timeout" in run["outputs"]["n"]["error"]["message"]
+
+
+@pytest.mark.sqlite_only
+def test_work_past_the_memory_limit_fails_its_own_action(make_world):
+    world = make_world(settings=Settings(worker_memory=120))
+    hungry = act("Select", select="@range(item(), 100000)", **{"from": "@range(1000, 140)"})
+    run = world.run({"Hungry": hungry, "Handler": compose(XPATH, Hungry="Failed")})
+    assert "limit of 120 MiB" in run["actions"]["Hungry"]["error"]["message"]
+    assert run["status"] == "Succeeded"
+
+
+def test_the_steps_before_a_heavy_one_are_committed_and_the_rest_go_on_meanwhile(world, held):
+    run = world.run(chain(First=compose(1), Heavy=compose(XPATH)))
+    assert (run["status"], statuses(run)) == ("Running", {"First": "Succeeded"})
+    assert world.run({"Light": compose(1)}, name="other")["status"] == "Succeeded"
+    held.finish()
+    assert outputs(world.runs()[0], "Heavy") == 2
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_events_wait_for_the_worker_and_none_is_lost_or_repeated(world, held, restart):
+    world.answers["Get"] = Answer(200, {}, {"n": 1})
+    world.deploy({"R": act("Response", statusCode=200, body="hello")}, REQUEST, name="kid")
+    world.run({"Get": http(), "Nap": delay(5), "Kid": child("kid"), "Heavy": compose(XPATH)}, seconds=10)
+    assert {*statuses(world.runs()[0]).values()} == {"Running"}
+    if restart:
+        held.calls.clear()
+        world.restart()
+        world.advance()
+    held.finish()
+    (run,) = world.runs()
+    assert run["status"] == "Succeeded"
+    assert (outputs(run, "Get")["body"], outputs(run, "Kid")["body"]) == ({"n": 1}, "hello")
+    assert [call.name for call in world.calls] == ["Get"] and len(world.runs("kid")) == 1
+    assert world.sql("SELECT * FROM wakes") == []
+
+
+def test_a_cancellation_does_not_wait_and_the_late_result_changes_nothing(world, held):
+    run = world.run({"Nap": delay(5), "Heavy": compose(XPATH)}, seconds=10)
+    late = held.answer(held.calls.pop())
+    world.do(operating.cancel, run["name"])
+    world.advance()
+    (cancelled,) = world.runs()
+    assert (cancelled["status"], statuses(cancelled)["Heavy"]) == ("Cancelled", "Skipped")
+    held.deliver(late)
+    assert world.runs() == [cancelled]
+    assert world.sql("SELECT * FROM wakes") == []
+
+
+def test_a_timeout_does_not_wait_and_the_heavy_step_beside_it_is_taken_once(world, held):
+    world.answers["Slow"] = None
+    count = act("IncrementVariable", "N", name="n", value=f"@int({XPATH[1:]})")
+    slow = http() | {"limit": {"timeout": "PT5S"}}
+    world.run({"Slow": slow, "N": variable("n", "integer", 0), "Count": count})
+    late = held.answer(held.calls.pop())
+    world.advance(5)
+    assert statuses(world.runs()[0])["Slow"] == "TimedOut"
+    held.deliver(late)
+    held.finish()
+    assert outputs(world.runs()[0], "Count")["body"]["value"] == 2
+
+
+def test_two_timeouts_that_are_heavy_themselves_both_end(world):
+    world.answers |= {"A": None, "B": None}
+    slow = http() | {"limit": {"timeout": "PT5S"}, "trackedProperties": {"n": XPATH}}
+    assert statuses(world.run({"A": slow, "B": slow}, seconds=5)) == {"A": "TimedOut", "B": "TimedOut"}
+
+
+def test_a_value_that_passes_through_is_stored_once_and_needs_no_worker(world, held):
+    world.answers["Get"] = lambda _: Answer(200, {}, large.split(image(1), world.runtime.large_values))
+    steps = chain(
+        Get=http(),
+        Same=compose("@body('Get')"),
+        Nap=delay(1),
+        Wrapped=compose({"files": ["@outputs('Same')"], "type": "@body('Get')['$content-type']"}),
+        Code=compose("@add(outputs('Get').statusCode, 1)"),
+        Post=http(method="POST", body="@outputs('Wrapped').files[0]"),
+    )
+    run = world.run(steps, seconds=1)
+    assert (run["status"], held.calls) == ("Succeeded", [])
+    assert outputs(run, "Wrapped") == {"files": [image(1)], "type": "image/png"}
+    assert outputs(run, "Code") == 201
+    assert world.sql("SELECT count(*) FROM large_pieces") == [(1,)]
+
+
+def test_a_value_that_passes_through_loops_and_variables_is_stored_once(world):
+    world.answers["Get"] = Answer(200, {}, [image(n) for n in range(3)])
+    keep = chain(
+        Keep=act("AppendToArrayVariable", name="all", value="@item()"), Nap=delay(1), Same=compose("@item()")
+    )
+    steps = chain(
+        All=variable("all", "array"),
+        Get=http(),
+        Each=foreach("@body('Get')", keep),
+        Text=compose("@base64(first(variables('all')))"),
+        After=compose("@outputs('Same')"),
+    )
+    run = world.run(steps, seconds=1)
+    assert outputs(run, "After") == [image(n) for n in range(3)]
+    assert outputs(run, "Text") == image(0)["$content"]
+    assert world.sql("SELECT count(*) FROM large_pieces") == [(3,)]
+
+
+@pytest.mark.sqlite_only
+def test_whatever_looks_into_a_large_value_sees_it_whole(world):
+    rows = [{"id": n, "name": f"row {n}"} for n in range(15_000)]
+    world.answers["Get"] = Answer(200, {}, {"value": rows, "text": "x" * 300_000})
+    looks = {
+        "@length(body('Get').value)": 15_000,
+        "@body('Get')?['value']?[7]?['id']": 7,
+        "@outputs('Get')?['body/value'][1].id": 1,
+        "@empty(body('Get').text)": False,
+        "@equals(body('Get'), actions('Get').outputs.body)": True,
+        "@length('@{1}')": 4,
+        "@length(string(body('Get').text))": 300_000,
+        "@{body('Get').text}": "x" * 300_000,
+    }
+    steps = {"Get": http()}
+    for place, look in enumerate(looks):  # Each after a wait, so that each begins in the server.
+        steps |= {f"Nap{place}": delay(1), f"Look{place}": compose(look)}
+    run = world.run(chain(**steps), seconds=len(looks))
+    assert [outputs(run, f"Look{place}") for place in range(len(looks))] == [*looks.values()]
+
+
+@pytest.mark.sqlite_only
+def test_a_secret_inside_a_large_answer_hides_it(world):
+    answers = {"Leak": f"{'x' * 300_000}hunter2hunter2", "Clean": "x" * 300_000}
+    for name, text in answers.items():
+        world.answers[name] = Answer(200, {}, large.split(text, world.runtime.large_values))
+    steps = chain(
+        Leak=http(), Clean=http(), Nap=delay(1), A=compose("@body('Leak')"), B=compose("@body('Clean')")
+    )
+    run = world.run(
+        steps, seconds=1, parameters={"p": {"type": "SecureString", "defaultValue": "hunter2hunter2"}}
+    )
+    assert "hunter2" not in str(run)
+    assert outputs(run, "B") == answers["Clean"]
+
+
+def busy_workflow():
+    add = act("IncrementVariable", name="n", value="@add(item(), rand(0, 100))")
+    note = act(
+        "AppendToArrayVariable", name="seen", value="@concat(guid(), item(), length(variables('seen')))"
+    )
+    inner = chain(Add=add, Note=note, Get=http(body="@variables('seen')"), Try=scope({"Bad": FAILING}))
+    inner["Caught"] = compose("@result('Try')[0].status", Try="Failed") | {
+        "trackedProperties": {"i": "@add(item(), 1)"}
+    }
+    again = until(
+        "@greater(iterationIndexes('Again'), 1)", {"Twice": act("IncrementVariable", name="n", value=2)}
+    )
+    return chain(
+        N=variable("n", "integer", 0),
+        Seen=variable("seen", "array"),
+        Each=foreach("@range(0, 4)", inner, width=1),
+        Again=again,
+        Pick=act("Select", select="@toUpper(item())", **{"from": "@variables('seen')"}),
+        End=compose(["@variables('n')", "@body('Pick')", "@outputs('Caught')"]),
+    )
+
+
+@pytest.mark.sqlite_only
+def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world):
+    def result(seed):
+        chance, time = Random(seed), [0.0]
+
+        def timer():
+            time[0] += chance.random() < 0.04
+            return time[0]
+
+        world.runtime.random.seed(1)
+        world.runtime.timer = None if seed is None else timer
+        before = len(world.calls)
+        world.deploy(busy_workflow(), name=f"w{seed}")
+        world.advance(60)
+        (run,) = world.runs(f"w{seed}")
+        return outputs(run, "End"), [call.inputs for call in world.calls[before:] if call.name]
+
+    world.runtime.random = Random()
+    expected = result(None)
+    assert len(expected[1]) == 4
+    for seed in range(25):
+        assert result(seed) == expected
