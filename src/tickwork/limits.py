@@ -95,7 +95,7 @@ PYTHON_SECONDS = 600
 PYTHON_THREADS = 64
 """Calls of one Python step at once, unless its `threads` is set."""
 PYTHON_MEBIBYTES = 2048
-"""Memory of one call of a Python step, with the processes that it starts, in MiB, unless its `memory` is set."""
+"""Memory of one call of a Python step, in MiB, unless its `memory` is set."""
 PYTHON_LOG_CHARS = 32_000
 """What is kept of the output of one call of a Python step, in characters: its beginning and its end."""
 CONNECTION_THREADS = 8

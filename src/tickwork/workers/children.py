@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -46,17 +47,17 @@ class Channel:
 class Child:
     """Runs a module's `main()`, which begins by calling `connect`. What it prints goes to `output`."""
 
-    def __init__(self, module: str, output: int = subprocess.DEVNULL) -> None:
+    def __init__(self, module: str, output: int = subprocess.DEVNULL, pass_fds: Sequence[int] = ()) -> None:
         lifeline, self._lifeline = os.pipe()
         linux = sys.platform == "linux"
         start = f"import sys; sys.path[:] = sys.argv[2:]; from {module} import main; main()"
         try:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", start, str(lifeline if linux else os.getpid()), *map(str, sys.path)],
+                [sys.executable, "-uc", start, str(lifeline if linux else os.getpid()), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
-                pass_fds=[lifeline] if linux else [],
+                pass_fds=[lifeline, *pass_fds] if linux else [],
                 start_new_session=True,  # Ctrl-C is for the server, which then stops its children in good order.
             )
         except OSError:
@@ -85,14 +86,14 @@ def connect() -> Channel:
     channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    _die_with_server(int(sys.argv[1]))
+    die_with_server(int(sys.argv[1]))
     del sys.argv[1:]
     return channel
 
 
 if sys.platform == "linux":
 
-    def _die_with_server(lifeline: int) -> None:
+    def die_with_server(lifeline: int) -> None:
         """The kernel kills our process group when the server's end of this pipe closes, whatever we are doing."""
         import fcntl
         import select
@@ -108,7 +109,7 @@ if sys.platform == "linux":
 
 else:
 
-    def _die_with_server(server: int) -> None:
+    def die_with_server(server: int) -> None:
         """A thread must do it here, so C code that keeps Python's lock delays the end."""
         import psutil
 
