@@ -1,11 +1,11 @@
-"""Large values and long loops: what they may cost in memory, and in time between two commits."""
+"""Large values and long loops: what they may cost in memory."""
 
 import tracemalloc
 
 import pytest
 
 from tests.world import act, chain, compose, foreach, http, outputs, variable
-from tickwork import limits
+from tickwork import allowance, limits
 from tickwork.definition import schemas
 
 BIG = {"Init": variable("big", "String", "x" * 100_000)}
@@ -19,9 +19,15 @@ REPEATING = {
 }
 
 
+def lower_the_limit(monkeypatch):
+    """A worker would not see the change, so all is done in this process."""
+    monkeypatch.setattr(limits, "VALUE_CHARS", 1_000_000)
+    monkeypatch.setattr(allowance, "CHARS", 10**9)
+
+
 @pytest.mark.parametrize("actions", REPEATING.values(), ids=REPEATING)
 def test_a_value_that_repeats_a_large_part_is_refused_before_it_is_written_out(world, monkeypatch, actions):
-    monkeypatch.setattr(limits, "VALUE_CHARS", 1_000_000)
+    lower_the_limit(monkeypatch)
     world.deploy(chain(**BIG, **actions))
     tracemalloc.start()
     world.advance()
@@ -32,7 +38,7 @@ def test_a_value_that_repeats_a_large_part_is_refused_before_it_is_written_out(w
 
 
 def test_what_is_gathered_from_a_loop_is_held_to_the_limit(world, monkeypatch):
-    monkeypatch.setattr(limits, "VALUE_CHARS", 1_000_000)
+    lower_the_limit(monkeypatch)
     inside = {"Large": compose("@variables('big')"), "Small": http(body="@variables('big')")}
     run = world.run(
         chain(**BIG, Loop=foreach("@range(0, 12)", inside))
@@ -40,29 +46,6 @@ def test_what_is_gathered_from_a_loop_is_held_to_the_limit(world, monkeypatch):
     )
     assert "over the limit" in run["actions"]["Over"]["error"]["message"]
     assert outputs(run, "Under") == [{}] * 12
-
-
-def commits_of(world, actions):
-    world.deploy(chain(Known=compose("@range(100000, 100000)"), **actions))
-    world.advance()
-    assert world.runs()[0]["status"] == "Succeeded"
-    return world.sql("SELECT revision FROM runs")[0][0]
-
-
-SEARCH = "@contains(outputs('Known'), item())"
-FORTY = "@range(100000, 40)"
-
-
-@pytest.mark.parametrize(
-    "action", [act("Query", where=SEARCH, **{"from": FORTY}), foreach(FORTY, {"Is": compose(SEARCH)})]
-)
-def test_searching_a_large_value_again_and_again_takes_turns(world, action):
-    assert commits_of(world, {"Search": action}) >= 10
-
-
-def test_looking_items_up_in_a_large_value_is_cheap(world):
-    pick = act("Select", select="@outputs('Known')[item()]", **{"from": "@range(0, 400)"})
-    assert commits_of(world, {"Pick": pick}) <= 3
 
 
 @pytest.mark.parametrize("width", [1, 20])

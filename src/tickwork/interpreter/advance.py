@@ -14,12 +14,13 @@ from typing import Any
 
 from tickwork import limits
 from tickwork.definition.operations import Action, Block, members
+from tickwork.definition.types import Loop
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
 from tickwork.expressions.values import to_json
 from tickwork.instants import Instant, parse_duration
 from tickwork.interpreter import outcomes, secrecy
-from tickwork.interpreter.actions import behaviour_of
+from tickwork.interpreter.behaviour import behaviour_of
 from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.execution import ActionError, Execution, failed_inside
 from tickwork.interpreter.model import Cause, Phase, Record, Status, Wake, fault, outer_path, repetition
@@ -128,7 +129,7 @@ def _open(work: Execution) -> None:
     action = work.step
     if "unset" in work.subject.document:
         _refuse_unset(action, work.subject.document["unset"])
-    if "limit" in action.raw and action.type != "until":
+    if "limit" in action.raw and action.type.loop is not Loop.REPEAT:
         timeout = action.template("limit", "timeout")(work)
         if timeout is not None:
             work.state.deadline = due = work.at + parse_duration(str(timeout))
@@ -144,7 +145,7 @@ def _refuse_unset(action: Action, unset: JsonObject) -> None:
 
 
 def _perform(work: Execution, behave: Callable[..., None] | None, *arguments: Any) -> None:
-    assert behave is not None, f"{work.step.type} arranged a step that it cannot take"
+    assert behave is not None, f"{work.step.type.title} arranged a step that it cannot take"
     run, action, record = work.run, work.step, work.record
     try:
         behave(work, *arguments)

@@ -10,7 +10,8 @@ from random import Random
 
 from tickwork import limits
 from tickwork.allowance import permit
-from tickwork.definition.operations import LOOPS, Action, members
+from tickwork.definition.operations import Action, members
+from tickwork.definition.types import Loop
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.expressions import ExpressionError
 from tickwork.instants import Instant, iso, iso7
@@ -105,7 +106,7 @@ class RunContext(WorkflowContext):
     def item(self, loop: str | None) -> Json:
         if loop is None and self.element is not None:
             return self.element[0]
-        depth = self._depth_of(loop, "foreach")
+        depth = self._depth_of(loop, Loop.FOR_EACH)
         owner = self.run.frame(outer_path(self.path, depth))[self.loops[depth].name]
         self.tainted |= bool(owner.hidden)
         return chunks.read_item(self.run, owner, self._index(depth))
@@ -128,7 +129,7 @@ class RunContext(WorkflowContext):
             raise ExpressionError(f"Action '{name}' contains no actions, so it has no result().")
         children = [child for block in container.blocks.values() for child in block.actions]
         records = [self.action(child.name) for child in children]
-        if container.type not in LOOPS:
+        if not container.type.loop:
             return records
         # Observed: an Until gives its last iteration, and a Foreach all of them.
         count = self._read(name, lambda loop: loop.iterations_begun)
@@ -157,10 +158,12 @@ class RunContext(WorkflowContext):
             }
         )
 
-    def _depth_of(self, loop: str | None, kind: str | None) -> int:
+    def _depth_of(self, loop: str | None, kind: Loop | None) -> int:
         for depth in reversed(range(len(self.loops))):
             candidate = self.loops[depth]
-            if kind in (None, candidate.type) and (loop is None or candidate.name.lower() == loop.lower()):
+            if kind in (None, candidate.type.loop) and (
+                loop is None or candidate.name.lower() == loop.lower()
+            ):
                 return depth
         what = "a Foreach" if kind else "a loop"
         raise ExpressionError(f"This is not inside {what}" + (f" named '{loop}'." if loop else "."))
@@ -189,7 +192,7 @@ class RunContext(WorkflowContext):
         run = self.run
         shared = sum(a is b for a, b in zip(action.loops, self.loops, strict=False))
         base = outer_path(self.path, shared)
-        many = any(loop.type == "foreach" for loop in action.loops[shared:])
+        many = any(loop.type.loop is Loop.FOR_EACH for loop in action.loops[shared:])
         # What may not fit in memory is read a record at a time, until it is over the limit.
         chars = run.state.loop_output_chars.get(action.name, 0)
         bulky = chars > limits.VALUE_CHARS
@@ -211,7 +214,7 @@ class RunContext(WorkflowContext):
             loop = action.loops[depth]
             owner = run.frame(path).get(loop.name)
             begun = owner.iterations_begun if owner else 0
-            if loop.type == "foreach":
+            if loop.type.loop is Loop.FOR_EACH:
                 return [gather(depth + 1, repetition(path, index)) for index in range(begun)]
             return (
                 gather(depth + 1, repetition(path, begun - 1)) if begun else gather(len(action.loops), path)

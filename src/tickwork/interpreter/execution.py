@@ -1,10 +1,8 @@
 """One action at work: all that an action's behaviour may read and do."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 from tickwork import limits
 from tickwork.definition.operations import Action, Block
+from tickwork.definition.types import CallKind
 from tickwork.errors import TickworkError
 from tickwork.instants import Instant
 from tickwork.interpreter import chunks, secrecy
@@ -12,7 +10,6 @@ from tickwork.interpreter.context import RunContext
 from tickwork.interpreter.model import (
     HIDDEN_INPUTS,
     HIDDEN_OUTPUTS,
-    Answer,
     Call,
     Cause,
     Record,
@@ -63,7 +60,8 @@ class Execution(RunContext):
         """Evaluate the action's inputs, and keep them for the history."""
         inputs = self.step.template("inputs", without=without)(self)
         self.tainted |= bool(self.step.secured)  # Its outputs are made of its inputs, so either hides both.
-        self.keep_inputs(inputs)
+        secret = self.step.type.secret_inputs
+        self.keep_inputs(secrecy.masked(inputs, secret) if secret else inputs)
         return inputs
 
     def pass_on_large(self) -> None:
@@ -129,7 +127,7 @@ class Execution(RunContext):
 
     def callback_url(self) -> str:
         run, sign = self.run, self.run.host.callback_url
-        if sign is None or self.step.type != "httpwebhook":
+        if sign is None or self.step.type.calls is not CallKind.WEBHOOK:
             return super().callback_url()
         return sign(run.version, callback_route(run.id, self.path, self.name))
 
@@ -173,7 +171,15 @@ class Execution(RunContext):
             inputs = loads(payload(inputs))
         tracking_id = run.tracking_id(self.name, self.path)
         key = (run.version, run.id, self.path, self.name)
-        return Call(*key, str(self.step.type), 0, inputs, tracking_id, run.client_tracking_id, secret)
+        return Call(
+            *key,
+            self.step.type.calls or CallKind.MOCKED,
+            0,
+            inputs,
+            tracking_id,
+            run.client_tracking_id,
+            secret,
+        )
 
     def send(self, call: Call, due: Instant) -> None:
         state, run = self.call_state, self.run
@@ -193,20 +199,3 @@ def callback_route(run_id: str, path: str, name: str) -> str:
 
 def failed_inside() -> JsonObject:
     return fault("ActionFailed", "An action failed, and no action after it handled the failure.")
-
-
-class Behaviour(NamedTuple):
-    """How one type of action works. Each function ends the action or arranges to be called again."""
-
-    title: str
-    start: Callable[[Execution], None]
-    resume: Callable[[Execution], None] | None = None
-    """After `sleep_until` or `resume_soon`."""
-    close: Callable[[Execution, str], None] | None = None
-    """After the block that it entered at that path has ended."""
-    answered: Callable[[Execution, Call | None, Answer], None] | None = None
-    """After `send`. There is no call where the answer came by itself, from a child run or a webhook."""
-    stopped: Callable[[Execution], None] | None = None
-    """After a timeout or a cancellation has ended it."""
-    answered_late: Callable[[Execution, Call, Answer], None] | None = None
-    """After a `send` that followed its end."""

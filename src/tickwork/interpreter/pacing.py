@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from tickwork import allowance
 from tickwork.allowance import Allowance, TooHeavy
+from tickwork.definition.types import CallKind
 from tickwork.instants import Instant
 from tickwork.interpreter.advance import apply_event, finish_steps, take_step
 from tickwork.interpreter.model import Call, Cause, Phase, Wake
@@ -21,12 +22,11 @@ from tickwork.interpreter.run import Progress, Run
 STEPS = 250
 _SECONDS = 0.01
 """After that many steps, or that long, other runs go first."""
-WORKER = "worker"
 
 
 def advance(run: Run, event: Wake, now: Instant, timer: Callable[[], float] | None = None) -> None:
     """Apply one event, and take the steps that follow. Without a `timer`, only counts and sizes set the pace."""
-    if event.call is not None and event.call.kind == WORKER:
+    if event.call is not None and event.call.kind == CallKind.WORKER:
         _take_result(run, event)
     elif run.state.in_worker and event.cause not in (Cause.CANCEL, Cause.TIMEOUT):
         _defer(run, event)
@@ -80,7 +80,7 @@ def _call_worker(run: Run, event: Wake | None, now: Instant) -> None:
     if run.end is None:
         run.phase = Phase.BUSY
     inputs = {} if event is None else {"path": event.path, "name": event.name, "cause": event.cause.value}
-    call = Call(run.version, run.id, "", "", WORKER, state.worker_attempt, inputs, "", "")
+    call = Call(run.version, run.id, "", "", CallKind.WORKER, state.worker_attempt, inputs, "", "")
     run.wake(Wake(run.id, "", "", Cause.CALL, now, call))
 
 

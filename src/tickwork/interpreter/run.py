@@ -152,13 +152,7 @@ class Run:
         """Every record of an action below a path, by path."""
         found: dict[str, Record] = {}
         after = under
-        if self.rows and self.rows.repetitions.__code__.co_argcount == 4:  # TEMPORARY
-            found = {r.path: r for r in self.rows.repetitions(self.id, name, under)}
-        while (
-            self.rows
-            and self.rows.repetitions.__code__.co_argcount > 4
-            and (page := self.rows.repetitions(self.id, name, after, f"{under}~", _PAGE_ROWS))
-        ):
+        while self.rows and (page := self.rows.repetitions(self.id, name, after, f"{under}~", _PAGE_ROWS)):
             found.update((record.path, record) for record in page)
             after = page[-1].path
         found.update((r.path, r) for r in self.changes.records if r.name == name and not r.iteration)

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -116,13 +116,18 @@ def discreet(error: Exception, tainted: bool) -> str:
     return f"{subject} failed. The cause is withheld, because it may quote secure data."
 
 
-def masked(inputs: Json) -> Json:
-    """A call's inputs without its credentials. The very same object, if it has none."""
+def masked(inputs: Json, declared: Collection[str] = ()) -> Json:
+    """A call's inputs without its credentials. The very same object, if it has none.
+
+    Credentials are known by their usual names, and by the lower-case names that its type has `declared` secret.
+    """
     if not isinstance(inputs, dict):
         return inputs
     changed = {}
     for key, value in inputs.items():
         shown = _masked_member(key.lower(), value)
+        if value and shown is value and key.lower() in declared:
+            shown = MASK
         if shown is not value and shown != value:
             changed[key] = shown
     return inputs | changed if changed else inputs
@@ -142,9 +147,9 @@ def _masked_member(key: str, value: Json) -> Json:
     return value
 
 
-def credentials_in(inputs: Json) -> Iterator[str]:
+def credentials_in(inputs: Json, declared: Collection[str] = ()) -> Iterator[str]:
     """The text that `masked` would hide, also decoded and without a scheme such as `Bearer`."""
-    for name, text in _credentials(inputs):
+    for name, text in _credentials(inputs, declared):
         # A short cookie or `code` is a preference or a product's number, and no key.
         if name not in ("cookie", "code") or len(text) >= _SHORTEST_DISGUISE:
             bare = _SCHEME.sub("", text)
@@ -163,7 +168,7 @@ def _key_in(header: str) -> str:
     return word if len(word) >= _SHORTEST_DISGUISE else ""
 
 
-def _credentials(inputs: Json) -> Iterator[tuple[str, str]]:
+def _credentials(inputs: Json, declared: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     for written, value in inputs.items() if isinstance(inputs, dict) else ():
         name = written.lower()
         if name in ("headers", "queries"):
@@ -175,7 +180,7 @@ def _credentials(inputs: Json) -> Iterator[tuple[str, str]]:
             continue
         elif name == "cookie":
             yield from ((name, pair.partition("=")[2] or pair) for pair in value.split(";"))
-        elif name in _CREDENTIALS or name in _SIGNING_QUERIES:
+        elif name in _CREDENTIALS or name in declared or name in _SIGNING_QUERIES:
             yield name, value
         elif "://" in value:
             for found in _URL_CREDENTIAL.finditer(value):

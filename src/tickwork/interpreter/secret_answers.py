@@ -44,7 +44,7 @@ def exposure(operation: Operation, context: WorkflowContext, *keys: str) -> Expo
     found = (
         _exposure_by(text, part, context)
         for part, value in parts.items()
-        if part not in _CREDENTIALS
+        if part not in _CREDENTIALS and part not in operation.type.secret_inputs
         for _, text in expressions_in(value)
     )
     return max(found, default=Exposure.CREDENTIAL)
@@ -72,7 +72,7 @@ def _exposure_by(text: str, part: str, context: WorkflowContext) -> Exposure:
 
 def repeats(operation: Operation, call: Call, answer: Answer) -> bool:
     """Whether the answer holds a credential of the request or, if the inputs are secured, any of their values."""
-    secrets = set(secrecy.credentials_in(call.inputs))
+    secrets = set(secrecy.credentials_in(call.inputs, operation.type.secret_inputs))
     if "inputs" in operation.secured:
         secrets |= {
             text for text in _values(require_whole(_sent(call.inputs))) if len(text) >= _SHORTEST_ECHO

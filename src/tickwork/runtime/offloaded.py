@@ -16,7 +16,7 @@ from tickwork.definition.workflow import Workflow
 from tickwork.errors import LimitError
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter.advance import apply_event, finish_steps, take_step
-from tickwork.interpreter.model import Version, Wake, outer_path
+from tickwork.interpreter.model import Cause, Version, Wake, outer_path
 from tickwork.interpreter.pacing import STEPS
 from tickwork.interpreter.run import Changes, Progress, Rows, Run
 from tickwork.interpreter.state import Step
@@ -63,7 +63,7 @@ def take_steps(server: Server, refused: Mapping[object, str]) -> Progress | None
         return start + int((timer() - began) * SECOND)
 
     with _stage(EVENT, refused):
-        run.forget(event.path, event.name, event.cause)
+        run.forget(event.path, event.name, Cause.CALL if event.call else event.cause)
         apply_event(run, event if EVENT in refused else _whole(event, run, server), now())
     budget, pause = STEPS, None
     # Whoever waits for a Response should not wait for the steps after it too.

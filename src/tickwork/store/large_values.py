@@ -59,7 +59,7 @@ class InTransaction:
 
     def read(self, digest: str, position: int) -> tuple[str, bool]:
         query = select(_p.data, _v.pieces).where(
-            _v.digest == digest, _p.digest == digest, _p.position == position
+            _v.digest == digest, _p.digest == _v.digest, _p.position == position
         )
         row = self._connection.execute(query).one()
         return self._vault.decrypt(row.data, f"{digest}/{position}").decode(), position + 1 == row.pieces
