@@ -196,32 +196,28 @@ def support() -> Blocks:
     yield table("Family | Functions", ((name, listed(map(_call, family))) for name, family in families))
 
 
-def _type(declared: OperationType) -> tuple[str, str, str, str]:
-    places: dict[str, list[str]] = {"": [], "inputs": []}
-    for each in declared.members:
-        place, _, name = each.path.rpartition(".")
-        if not place.startswith("inputs."):
-            places[place if place == "inputs" else ""].append(
-                _member(name if place == "inputs" else each.path, each)
-            )
+def _type(declared: OperationType) -> tuple[str, ...]:
+    """A row of the table of types. What lies deeper in `inputs` is left out."""
+    own, inputs = [], []
+    for member in declared.members:
+        place, _, name = member.path.rpartition(".")
+        if place == "inputs":
+            inputs.append(_member(member._replace(path=name)))
+        elif not place.startswith("inputs."):
+            own.append(_member(member))
     if isinstance(declared, ActionType):
-        places[""] += (f"`{key.removesuffix('.*')}`" for key in declared.blocks)
+        own += (f"`{key.removesuffix('.*')}`" for key in declared.blocks)
+    outputs = [_member(member._replace(required=True)) for member in declared.outputs]
     extra = f" (extra `{declared.extra.name}`)" if declared.extra else ""
-    outputs = (_member(each.path, each._replace(required=True)) for each in declared.outputs)
-    return (
-        f"`{declared.title}`{extra}",
-        ", ".join(places[""]),
-        ", ".join(places["inputs"]),
-        ", ".join(outputs),
-    )
+    return f"`{declared.title}`{extra}", *map(", ".join, (own, inputs, outputs))
 
 
 _JSON_TYPES = {str: "text", int: "integer", bool: "condition", list: "array", dict: "object", None: ""}
 
 
-def _member(name: str, declared: Member) -> str:
+def _member(declared: Member) -> str:
     notes = ", ".join(filter(None, (_JSON_TYPES[declared.json_type], "secret" * declared.secret)))
-    return f"`{name}{'' if declared.required else '?'}`" + (f" ({notes})" if notes else "")
+    return f"`{declared.path}{'' if declared.required else '?'}`" + (f" ({notes})" if notes else "")
 
 
 def _connector(connector: Connector) -> Blocks:

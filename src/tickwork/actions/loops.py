@@ -135,7 +135,6 @@ def _is_done(work: Execution, path: str) -> bool:
         return work.step.condition()(inside)
     finally:
         work.tainted |= inside.tainted
-        work.chars_read += inside.chars_read
 
 
 def _begin_iteration(work: Execution) -> None:

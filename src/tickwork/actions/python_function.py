@@ -9,6 +9,7 @@ from tickwork.interpreter.model import Answer, Call
 
 def _returned(work: Execution, call: Call | None, answer: Answer) -> None:
     """A function's result is no HTTP answer: it has no status or headers, and null is a result too."""
+    work.state.log = answer.log
     if answer.succeeded:
         work.keep_outputs({"body": answer.body}, answer.secret or work.tainted)
     calling.end(work, answer)

@@ -11,18 +11,21 @@ from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Evaluated, Member
 from tickwork.definition.workflow import Workflow
 from tickwork.expressions.values import to_text, whole_number
+from tickwork.interpreter import calling
 from tickwork.interpreter.behaviour import Behaviour
-from tickwork.interpreter.calling import STATUS_NAMES
 from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.headers import written_headers
 from tickwork.interpreter.model import Status, fault
 from tickwork.jsontext import Json, JsonObject, member
 
-_STATUS_BY_NAME = {name.lower(): status for status, name in STATUS_NAMES.items()}
+_STATUS_BY_NAME = {name.lower(): status for status, name in calling.STATUS_NAMES.items()}
 
 
 def respond(work: Execution) -> None:
+    work.pass_on_large()
     inputs, state = work.inputs(), work.run.state
+    if work.met_large:
+        calling.require_whole_but(inputs, "body")
     if state.unattended and "asynchronous" not in work.step.options:
         code = "ActionResponseSkipped"
         work.end(Status.SKIPPED, code, fault(code, "No caller is waiting for a response."))

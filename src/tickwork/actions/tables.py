@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tickwork import limits
+from tickwork import allowance, limits
 from tickwork.actions.text import verbatim_text
 from tickwork.interpreter.execution import ActionError
 from tickwork.jsontext import Json
@@ -34,6 +34,7 @@ def of_objects(items: list[Json]) -> Table:
     names = list(dict.fromkeys(name for item in items for name in item))
     if len(names) * len(items) > limits.TABLE_CELLS:
         raise ActionError(f"The table is over the limit of {limits.TABLE_CELLS:,} cells.")
+    allowance.permit(len(names) * len(items))
     return Table(names, ([item.get(name) for name in names] for item in items))
 
 
@@ -43,6 +44,7 @@ def as_html(table: Table) -> str:
 
 
 def _html_row(tag: str, cells: list[Json]) -> str:
+    allowance.permit()
     return f"<tr>{''.join(f'<{tag}>{_escaped(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
@@ -57,7 +59,9 @@ def as_csv(table: Table, *, raw: bool) -> str:
     text, cell = io.StringIO(), verbatim_text if raw else _inert
     writer = csv.writer(text, lineterminator="\r\n")
     writer.writerow(map(cell, table.headers))
-    writer.writerows(map(cell, row) for row in table.rows)
+    for row in table.rows:
+        allowance.permit()
+        writer.writerow(map(cell, row))
     return text.getvalue()
 
 

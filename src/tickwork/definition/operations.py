@@ -11,7 +11,7 @@ from typing import Any
 
 from tickwork.definition.codes import Code
 from tickwork.definition.trigger_types import trigger_type_of
-from tickwork.definition.types import UNKNOWN_ACTION, ActionType, OperationType, TriggerType, action_types
+from tickwork.definition.types import ActionType, OperationType, TriggerType, action_type_of
 from tickwork.expressions import Context, compile_condition, compile_template
 from tickwork.expressions.values import whole_number
 from tickwork.findings import Finding, did_you_mean
@@ -113,7 +113,7 @@ class Action(Operation):
 
     def __init__(self, name: str, written: Json, block: Block) -> None:
         super().__init__(name, f"{block.path}.{name}", written)
-        self.type = action_types().get(str(self.raw.get("type")).lower(), UNKNOWN_ACTION)
+        self.type = action_type_of(self.raw)
         self.block = block
         self.loops = block.loops
         """The loops around it, outermost first."""

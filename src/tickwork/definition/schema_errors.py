@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from jsonschema_rs import Draft7, Draft7Validator, Registry, ValidationError
 
-from tickwork import limits
+from tickwork import allowance, limits
 from tickwork.definition.schema_formats import FORMATS
 from tickwork.jsontext import Json, JsonObject, bare, dumps
 
@@ -77,6 +77,7 @@ class Explanation:
         return list(self._errors(Place(bare(self._value), (), "#")))
 
     def _errors(self, place: Place) -> Errors:
+        allowance.permit()
         if self._room <= 0 or place.pointer in place.visited or self._accepts(place):
             return
         schema = self._schema(place)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
-from tickwork import limits
+from tickwork import allowance, limits
 from tickwork.definition.codes import Code
 from tickwork.definition.fields import Field, Findings
 from tickwork.definition.schema_formats import FORMATS
@@ -13,6 +13,7 @@ from tickwork.expressions import Context, ExpressionError, compile_template
 from tickwork.jsontext import Json, JsonObject, bare, dumps, loads
 
 _MISMATCHES_SHOWN = 5
+_MOST_QUICK_CHECKS = 50
 
 _ONE_SCHEMA = (
     "items",
@@ -98,7 +99,7 @@ def validator(schema_text: str) -> Callable[[Json], list[JsonObject]]:
         raise SchemaError("The schema must be an object.")
     schema = _tidied(schema)
     try:
-        if _checks_in_place(schema) > limits.SCHEMA_CHECKS:
+        if (checks := _checks_in_place(schema)) > limits.SCHEMA_CHECKS:
             raise SchemaError(
                 f"Its references multiply to more than {limits.SCHEMA_CHECKS:,} checks of one value. Simplify it."
             )
@@ -111,7 +112,12 @@ def validator(schema_text: str) -> Callable[[Json], list[JsonObject]]:
     except ValueError as error:
         raise SchemaError(f"The schema cannot be used: {str(error)[:300]}.") from None
 
+    # The library cannot be interrupted, and references or many alternatives can keep it busy for long.
+    may_be_slow = checks > _MOST_QUICK_CHECKS or '"$ref"' in schema_text
+
     def check(value: Json) -> list[JsonObject]:
+        if may_be_slow:
+            allowance.leave_to_worker()
         try:
             if whole.is_valid(bare(value)):
                 return []

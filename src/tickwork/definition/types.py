@@ -13,6 +13,8 @@ from enum import Enum, StrEnum, auto
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from tickwork.jsontext import Json, member
+
 if TYPE_CHECKING:
     from tickwork.definition.fields import Findings
     from tickwork.definition.operations import Action, Trigger
@@ -121,11 +123,11 @@ class OperationType:
 
     def evaluated(self, when: Evaluated) -> list[str]:
         """The paths of the members that are evaluated at that time."""
-        return [member.path for member in self.members if member.evaluated is when]
+        return [each.path for each in self.members if each.evaluated is when]
 
     @cached_property
     def _paths(self) -> frozenset[str]:
-        return frozenset(member.path for member in self.members)
+        return frozenset(each.path for each in self.members)
 
     def __str__(self) -> str:
         return self.name
@@ -236,6 +238,11 @@ class TriggerType(OperationType):
 UNKNOWN_ACTION = ActionType(title="", supported=False, calls=CallKind.MOCKED)
 UNKNOWN_TRIGGER = TriggerType(title="", supported=False, calls=CallKind.MOCKED, fires=Fires.BY_POLLING)
 """These stand for a type that is in no table, so that a faulty definition can still be read and checked."""
+
+
+def action_type_of(written: Json) -> ActionType:
+    """The type of an action that is given as JSON."""
+    return action_types().get(str(member(written, "type")).lower(), UNKNOWN_ACTION)
 
 
 @cache

@@ -14,7 +14,7 @@ from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import Answer, Call, Status
 from tickwork.interpreter.secret_answers import Exposure
 from tickwork.interpreter.state import Retry
-from tickwork.jsontext import Json, JsonObject, dig, dumps, member
+from tickwork.jsontext import Json, JsonObject, dig, dumps, member, require_whole
 
 _DOTNET_NAMES = {
     302: "Found",
@@ -37,12 +37,16 @@ def start(work: Execution) -> None:
 def prepare(work: Execution, *keys: str) -> Call:
     """Evaluate a request. Its credentials go only into the call, which is stored encrypted."""
     tainted = work.tainted
+    work.pass_on_large()
     inputs = request_of(work.step, work, *keys)
+    work.passes_large = False
+    if work.met_large:
+        require_whole_but(inputs, "body", "parameters")
     # A secret that only authenticates need not hide the rest of the request.
     exposure = secret_answers.exposure(work.step, work, *keys) if work.tainted else Exposure.CREDENTIAL
     work.tainted = tainted = tainted or exposure > Exposure.CREDENTIAL
     inputs = inputs | authentication_of(work.step, work, *keys)
-    shown = secrecy.masked(inputs)
+    shown = secrecy.masked(inputs, work.step.type.secret_inputs)
     if work.tainted and not tainted:
         shown = shown | {"authentication": {"type": secrecy.MASK}}
         work.tainted = False
@@ -51,6 +55,13 @@ def prepare(work: Execution, *keys: str) -> Call:
     if work.tainted and exposure is Exposure.DATA:
         work.call_state.secret_answer = True
     return work.new_call(inputs, work.tainted or shown is not inputs)
+
+
+def require_whole_but(inputs: Json, *passed_on: str) -> None:
+    """Only the members with these lower-case names may hold a `Large`, since nothing here looks into them."""
+    if isinstance(inputs, dict):
+        inputs = [value for name, value in inputs.items() if name.lower() not in passed_on]
+    require_whole(inputs)
 
 
 def awaits_secret(work: Execution) -> bool:
@@ -68,7 +79,7 @@ def request_of(operation: Operation, context: Context, *keys: str) -> JsonObject
     """All of a request but its authentication."""
     inputs = request_template(operation, *keys)(context)
     if not isinstance(inputs, dict | None):
-        raise ActionError(f"The inputs must be an object, not {a_type(type(inputs))}.")
+        raise ActionError(f"The inputs must be an object, not {a_type(type(require_whole(inputs)))}.")
     if not operation.type.managed:
         return inputs or {}
     try:

@@ -11,7 +11,7 @@ from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, Call, fault
 from tickwork.interpreter.sizes import payload
 from tickwork.interpreter.state import PagingState
-from tickwork.jsontext import member
+from tickwork.jsontext import member, require_whole
 
 _POLL_WAIT = 20 * SECOND
 _OPAQUE_LINKS = (CallKind.BUILT_IN, CallKind.MANAGED_BY_ID)
@@ -35,9 +35,9 @@ def polled(work: Execution, call: Call, answer: Answer) -> bool:
 def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
     """The answer with the items of all its pages; or None, when another page has been asked for."""
     wanted = whole_number(work.step.configuration("paginationPolicy", "minimumItemCount"))
-    items, record = member(answer.body, "value"), work.record
     if not wanted or not answer.succeeded:
         return answer
+    items, record = member(require_whole(answer.body), "value"), work.record
     link = next(filter(None, (member(answer.body, key) for key in _LINKS)), None)
     if not isinstance(items, list):
         # A connector that gives its whole result at once has no pages, and neither has an unmocked call.

@@ -1,4 +1,4 @@
-"""A definition as it may be shown, and the way back from an edited copy of that.
+"""Masks the secrets in a definition before it is shown, and puts them back when an edited copy is saved.
 
 A secret is shown as `MASK`. A mask that comes back where it was shown stands for the stored value; anywhere else
 it is a fault, so that no edit puts a mask in a secret's place.
@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 
 from tickwork.definition.loading.reading import word
 from tickwork.definition.operations import members
+from tickwork.definition.trigger_types import trigger_type_of
+from tickwork.definition.types import action_type_of
 from tickwork.definition.workflow import SECURE_TYPES, Workflow
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.secrecy import MASK
@@ -25,7 +27,7 @@ _SCHEME_ALONE = re.compile(r"(?i)(bearer|basic)?[\s:]*")
 
 
 def written(workflow: Workflow) -> JsonObject:
-    """What a user writes of it, secrets and all."""
+    """The parts of the document that a user writes, with their secrets."""
     return {key: workflow.document.get(key, {}) for key in ("definition", "parameters", "resource")}
 
 
@@ -91,12 +93,15 @@ def _without_credentials(part: Json) -> Json:
     for key, value in part.items():
         if key.lower() == "inputs":
             literal = _map_text(value, _literal_text)
-            value = _where_literal(value, secrecy.masked(value), literal, secrecy.masked(literal))
+            declared = action_type_of(part).secret_inputs | trigger_type_of(part).secret_inputs
+            masked, masked_literal = secrecy.masked(value, declared), secrecy.masked(literal, declared)
+            value = _where_literal(value, masked, literal, masked_literal)
         result[key] = _without_credentials(value)
     return result
 
 
 def _where_literal(value: Json, masked: Json, literal: Json, masked_literal: Json) -> Json:
+    """The value, masked only where the text that it spells out is a credential."""
     if not literal or literal == masked_literal:
         return value
     if isinstance(masked_literal, dict):
@@ -124,7 +129,7 @@ def restored(edited: Json, as_shown: Json, stored: Json) -> Json:
 
 
 def masks_in(value: Json, steps: Steps = ()) -> Iterator[Steps]:
-    """The way to each key or string that holds a mask."""
+    """The path to each key or string that holds a mask."""
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             if MASK in str(step):

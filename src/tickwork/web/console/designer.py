@@ -21,11 +21,11 @@ from tickwork.errors import NotFoundError, TickworkError
 from tickwork.findings import DefinitionError
 from tickwork.interpreter.preview import Preview
 from tickwork.jsontext import JsonObject, dumps, indented
+from tickwork.runtime import lookups
 from tickwork.runtime.managing import designing, redaction
 from tickwork.runtime.managing.designing import Design, Review
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.words import describe
-from tickwork.runtime import lookups
 from tickwork.web.access import require_manager
 from tickwork.web.console import designer_form
 from tickwork.web.console.designer_preview import forecast
