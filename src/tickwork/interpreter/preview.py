@@ -25,8 +25,6 @@ from tickwork.jsontext import Json, JsonObject
 from tickwork.schedule import CalendarError, Firing, Position, Schedule, faults_of_first_save
 from tickwork.schedule.notes import notes_on
 
-_NEVER_POLL = ("recurrence", "slidingwindow")
-
 
 class Expected(NamedTuple):
     firing: Firing
@@ -174,6 +172,6 @@ class _Foresight(WorkflowContext):
     def trigger_outputs(self) -> JsonObject | None:
         from tickwork.interpreter.admission import window_outputs
 
-        if self._trigger.type not in _NEVER_POLL or self._trigger.raw.get("spliton") is not None:
+        if not self._trigger.type.is_timer or self._trigger.raw.get("spliton") is not None:
             raise UnavailableError("It reads what the trigger will find.")
         return window_outputs(self.firing)

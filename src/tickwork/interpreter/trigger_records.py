@@ -33,6 +33,6 @@ def trigger_inputs(
 
 def trigger_code(trigger: Trigger, record: Record | None) -> str | None:
     """Observed: a Request trigger has none."""
-    if trigger.type in ("request", "manual"):
+    if trigger.type.takes_requests:
         return None
     return "OK" if record is None else record.code

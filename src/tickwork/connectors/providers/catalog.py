@@ -12,6 +12,8 @@ from tickwork.connectors.providers.parameters import UNKNOWN, Declared, declare
 from tickwork.connectors.providers.request import plain
 from tickwork.connectors.providers.table import BuiltIn, Connector, Managed, Operation, each
 from tickwork.definition.operations import members
+from tickwork.definition.trigger_types import FETCH
+from tickwork.definition.types import CallKind, OperationType
 from tickwork.expressions.values import to_text
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 
@@ -24,15 +26,6 @@ MODULES = [
     "sql",
 ]
 ENTRY_POINT = "tickwork.connectors"
-KINDS = {
-    "serviceprovider": "ServiceProvider",
-    "apiconnection": "ApiConnection",
-    "openapiconnection": "OpenApiConnection",
-}
-NOTIFICATIONS = {
-    "apiconnectionnotification": "ApiConnectionNotification",
-    "openapiconnectionnotification": "OpenApiConnectionNotification",
-}
 _NAME_IN_ROUTE = re.compile(r"\{+(\w+)\}+")
 
 log = logging.getLogger("tickwork")
@@ -85,17 +78,17 @@ def _index() -> dict[tuple[bool, str], list[Entry]]:
 
 
 def entries_of(kind: str, service: str) -> list[Entry]:
-    return _index().get((kind == "serviceprovider", service.lower()), [])
+    return _index().get((kind == CallKind.BUILT_IN, service.lower()), [])
 
 
 def managed_apis() -> list[str]:
     return [service for built_in, service in _index() if not built_in]
 
 
-def as_poll(kind: str, inputs: JsonObject) -> tuple[str, JsonObject]:
+def with_fetch(declared: OperationType, inputs: JsonObject) -> JsonObject:
     """In Azure a notification only says when to make the trigger's `fetch`, which is a poll like any other."""
-    if kind not in NOTIFICATIONS:
-        return kind, inputs
+    if not declared.has(FETCH):
+        return inputs
     inputs = folded(inputs)
     inputs = inputs | folded(members(inputs.get("fetch")))
     if template := inputs.get("pathtemplate"):
@@ -103,15 +96,15 @@ def as_poll(kind: str, inputs: JsonObject) -> tuple[str, JsonObject]:
         for name, value in members(member(template, "parameters")).items():
             path = path.replace(f"{{{name}}}", to_text(value))
         inputs["path"] = path
-    return kind.removesuffix("notification"), inputs
+    return inputs
 
 
 def operation_name(kind: str, inputs: Json) -> str:
     """Its id; or, where it has none, its method and path."""
-    if kind == "apiconnection":
+    if kind == CallKind.MANAGED_BY_PATH:
         path = to_text(member(inputs, "path")).strip().partition("?")[0]
         return f"{to_text(member(inputs, 'method')).strip().upper() or 'GET'} /{path.removeprefix('/').rstrip('/')}"
-    holder = "serviceProviderConfiguration" if kind == "serviceprovider" else "host"
+    holder = "serviceProviderConfiguration" if kind == CallKind.BUILT_IN else "host"
     return to_text(dig(inputs, holder, "operationId")).strip()
 
 
@@ -122,7 +115,7 @@ def recognise(kind: str, service: str, inputs: Json, *, trigger: bool) -> Match 
 
 def match_of(entry: Entry, kind: str, inputs: Json) -> Match | None:
     name, spelling = operation_name(kind, inputs), entry.spelling
-    if kind == "apiconnection" and isinstance(spelling, Managed):
+    if kind == CallKind.MANAGED_BY_PATH and isinstance(spelling, Managed):
         for route in each(spelling.routes):
             if (segments := _segments(route, name)) is not None:
                 values = members(member(inputs, "headers")) | _queries(inputs) | segments
@@ -138,7 +131,7 @@ def declared_for(kind: str, spelling: BuiltIn | Managed) -> Declared | None:
     if spelling.parameters is None:
         return None
     declared = dict(declare(spelling.parameters))
-    if kind == "apiconnection" and isinstance(spelling, Managed):
+    if kind == CallKind.MANAGED_BY_PATH and isinstance(spelling, Managed):
         for name in _NAME_IN_ROUTE.findall(" ".join(each(spelling.routes))):
             declared.pop(plain(name), None)
         if body := declared.pop(plain(spelling.body), None):
@@ -150,7 +143,7 @@ def arguments_in(kind: str, inputs: Json, spelling: BuiltIn | Managed) -> Json:
     """What the inputs give the operation, as one object. Where an expression stands for that, the expression."""
     if not isinstance(inputs, dict):
         return inputs
-    if kind == "apiconnection":
+    if kind == CallKind.MANAGED_BY_PATH:
         declared = declared_for(kind, spelling) or {}
         # Other headers are HTTP's own, which any request may have.
         headers = {k: v for k, v in members(member(inputs, "headers")).items() if plain(k) in declared}

@@ -14,7 +14,14 @@ from tickwork.connectors.http import Http
 from tickwork.connectors.options import ConnectionSettings, ConnectorOptions, Credential
 from tickwork.connectors.policy import Policy
 from tickwork.connectors.providers import resolving
-from tickwork.connectors.providers.catalog import Entry, Match, arguments_in, as_poll, declared_for, recognise
+from tickwork.connectors.providers.catalog import (
+    Entry,
+    Match,
+    arguments_in,
+    declared_for,
+    recognise,
+    with_fetch,
+)
 from tickwork.connectors.providers.connection import secrets_in
 from tickwork.connectors.providers.encodings import decoded
 from tickwork.connectors.providers.naming import target_of
@@ -25,6 +32,7 @@ from tickwork.connectors.threads import Threads, on_a_daemon
 from tickwork.connectors.tokens import TokenError
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Operation, members
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions.values import to_text
@@ -132,7 +140,7 @@ class _Client:
         self, match: Match, call: Call, operation: Operation, context: WorkflowContext, deadline: float
     ) -> Answer:
         try:
-            written = as_poll(str(operation.type), members(operation.raw.get("inputs")))[1]
+            written = with_fetch(operation.type, members(operation.raw.get("inputs")))
             refuse_in_a_run(call.kind, call.inputs, match, self._local.settings, written, context)
             request = _request(match, call, operation, context)
             request.deadline, request.app_setting = deadline, context.app_setting
@@ -179,7 +187,7 @@ def _request(match: Match, call: Call, operation: Operation, context: WorkflowCo
         empty = {each.name: "" for each in declared.values() if each.format == "binary"}
         values = empty | values | members(given)
         if isinstance(spelling, Managed):
-            name = "body" if kind == "apiconnection" else spelling.body
+            name = "body" if kind == CallKind.MANAGED_BY_PATH else spelling.body
             body = Values(values).get(name) if plain(name) in declared else body
     if call.follow and call.run:
         return NextPage(values, body, call.tracking_id, call.follow)

@@ -6,7 +6,7 @@ from tickwork.connectors import ConnectorOptions
 from tickwork.connectors.authentication import identity_for, known_type
 from tickwork.connectors.policy import Policy
 from tickwork.connectors.providers import resolving, vetting
-from tickwork.connectors.providers.catalog import Match, as_poll, entries_of, operation_name, recognise
+from tickwork.connectors.providers.catalog import Match, entries_of, operation_name, recognise, with_fetch
 from tickwork.connectors.providers.naming import Target, key_in, target_of
 from tickwork.connectors.providers.parameters import UNKNOWN
 from tickwork.definition.codes import Code
@@ -25,7 +25,7 @@ def connection_findings(
     kind = operation.type.calls
     if kind is None or kind not in CONNECTOR_KINDS or not isinstance(written, dict):
         return
-    written = as_poll(str(operation.type), written)[1]
+    written = with_fetch(operation.type, written)
     inputs = vetting.outline(written, context)
     target = resolving.with_stated_api(target_of(kind, inputs, written, context.subject), options)
     match = _match(kind, target, inputs, trigger)

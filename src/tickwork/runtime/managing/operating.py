@@ -17,11 +17,6 @@ from tickwork.store.browsing import RunRow
 from tickwork.store.history import HistoryEntry
 from tickwork.store.workflows import WorkflowRow
 
-_NOT_RESET = {
-    "slidingwindow": "A Sliding Window never fires a window twice. Backfill the windows instead.",
-    "httpwebhook": "To have a webhook subscribe anew, disable the workflow and enable it.",
-}
-
 
 def fire(tx: Transaction, workflow: WorkflowRow, name: str | None, body: Json = None) -> Run | None:
     """Documented: a polling trigger polls, and the answer decides whether there is a run. Any other starts one.
@@ -65,7 +60,7 @@ def _one_run(locked: LockedTrigger, body: Json) -> Run:
 def reset(tx: Transaction, workflow: WorkflowRow, name: str) -> None:
     """Forget what polls have taught it. Its place on its schedule stays, so that no point fires twice."""
     locked = lock_trigger(tx, workflow, name)
-    if why := _NOT_RESET.get(locked.trigger.type):
+    if why := locked.trigger.type.reset_refusal:
         raise TickworkError(
             f"Trigger '{locked.row.name}' cannot be reset. {why}", "WorkflowTriggerResetNotSupported"
         )

@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tickwork import limits
+from tickwork.actions import webhook
 from tickwork.definition.access_control import Rule, TokenPolicy
 from tickwork.definition.operations import Trigger
 from tickwork.errors import ConflictError, NotFoundError, SignatureError, TickworkError
 from tickwork.expressions.content import is_envelope
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import secrecy
-from tickwork.interpreter.actions import webhook
 from tickwork.interpreter.headers import without
 from tickwork.interpreter.model import Answer, Cause, Status, Wake
 from tickwork.interpreter.run import Run

@@ -106,7 +106,7 @@ def version_of(tx: Transaction, workflow: WorkflowRow, name: str | None) -> Vers
 
 def trigger_of(version: Version, name: str | None) -> Trigger:
     workflow = version.workflow
-    called = {key: trigger for key, trigger in workflow.triggers.items() if trigger.type in CALLED_BACK}
+    called = {key: trigger for key, trigger in workflow.triggers.items() if trigger.type.has_callback_url}
     trigger = next(iter(called.values()), None) if name is None else called.get(name.lower())
     if trigger is None:
         named = (

@@ -88,7 +88,7 @@ def _gate(tx: Transaction, call: Call) -> LockedTrigger:
     tx.flush()  # Its trigger's row may already have been changed in this step.
     for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
         locked = LockedTrigger(tx, row)
-        if locked.trigger.type in requests.CALLABLE and trigger_name.lower() in ("", row.name.lower()):
+        if locked.trigger.type.takes_requests and trigger_name.lower() in ("", row.name.lower()):
             return locked
     named = f" named '{trigger_name}'" if trigger_name else ""
     raise NotFoundError(

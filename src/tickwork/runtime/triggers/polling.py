@@ -24,14 +24,14 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from tickwork.connectors.providers.catalog import KINDS, as_poll
+from tickwork.connectors.providers.catalog import with_fetch
 from tickwork.definition.operations import members
+from tickwork.definition.types import CONNECTOR_KINDS, CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
 from tickwork.instants import Instant, whole_seconds
-from tickwork.interpreter import retry, secrecy, secret_answers
-from tickwork.interpreter.actions import calling
+from tickwork.interpreter import calling, retry, secrecy, secret_answers
 from tickwork.interpreter.admission import TriggerContext, TriggerEvent, admit
 from tickwork.interpreter.model import Answer, Call, Reason, Status, fault
 from tickwork.interpreter.run import Run
@@ -93,7 +93,7 @@ def _begin(locked: LockedTrigger, state: JsonObject) -> None:
     except TickworkError as error:
         locked.note(Reason.FAILED, state.get("scheduled"), Status.FAILED, context.fault(error))
         return
-    if call.cursor is None and call.kind in KINDS:
+    if call.cursor is None and call.kind in CONNECTOR_KINDS:
         call = call._replace(cursor={"since": state["since"]})
     if "receipts" in state:
         state["owed"] = True
@@ -111,7 +111,8 @@ def _context(locked: LockedTrigger, state: JsonObject) -> TriggerContext:
 
 def _call(locked: LockedTrigger, context: TriggerContext) -> Call:
     trigger = locked.trigger
-    kind, inputs = as_poll(str(trigger.type), calling.request_of(trigger, context, "inputs"))
+    kind = trigger.type.calls or CallKind.MOCKED
+    inputs = with_fetch(trigger.type, calling.request_of(trigger, context, "inputs"))
     inputs = inputs | calling.authentication_of(trigger, context, "inputs")
     return calls.new(locked.tx, locked.version, locked.row.id, trigger, kind, inputs)
 
@@ -163,7 +164,7 @@ def _source(locked: LockedTrigger) -> str:
 
     inputs = members(locked.trigger.raw.get("inputs"))
     fixed = [settled(inputs[key]) for key in sorted(inputs) if key.lower() not in _NOT_THE_SOURCE]
-    return locked.tx.vault.sign(dumps([str(locked.trigger.type), fixed]))
+    return locked.tx.vault.sign(dumps([locked.trigger.type.name, fixed]))
 
 
 def answered(tx: Transaction, call: Call, answer: Answer) -> None:
@@ -200,7 +201,7 @@ def _fires(locked: LockedTrigger, answer: Answer) -> bool:
 def _event(locked: LockedTrigger, answer: Answer, scheduled: Instant | None) -> TriggerEvent:
     """Some built-in triggers give one item at a time. To the usual `splitOn`, that is a batch of one."""
     splits = _WHOLE_BODY.fullmatch(str(locked.trigger.raw.get("spliton")))
-    if splits and locked.trigger.type == "serviceprovider" and isinstance(answer.body, dict):
+    if splits and locked.trigger.type.calls is CallKind.BUILT_IN and isinstance(answer.body, dict):
         answer = answer._replace(body=[answer.body])
     outputs = calling.outputs_of(answer)
     return TriggerEvent(Reason.POLL, scheduled, outputs, answer.secret, code=calling.code_of(answer))

@@ -11,7 +11,6 @@ from tickwork.jsontext import Json, JsonObject, member
 from tickwork.runtime import replies
 from tickwork.runtime.triggers.starting import LockedTrigger
 
-CALLABLE = frozenset({"request", "manual"})
 AUTHORIZATION = ("authorization", "proxy-authorization")
 
 

@@ -159,4 +159,4 @@ def _backdate_run(tx: Transaction, run: Run, by: Duration) -> None:
 
 def _is_delay_until(run: Run, record: Record) -> bool:
     action = run.version.workflow.actions[record.name.lower()]
-    return action.type == "wait" and member(parsed(record.inputs), "until") is not None
+    return bool(action.type.wakes_at) and member(parsed(record.inputs), action.type.wakes_at) is not None

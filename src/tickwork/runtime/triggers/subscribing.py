@@ -13,12 +13,13 @@ The trigger's state, under `hook`:
 
 from random import Random
 
+from tickwork.actions import webhook
 from tickwork.definition.operations import Trigger
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.instants import SECOND, Instant
-from tickwork.interpreter import secrecy
-from tickwork.interpreter.actions import calling, webhook
+from tickwork.interpreter import calling, secrecy
 from tickwork.interpreter.admission import TriggerContext, TriggerEvent
 from tickwork.interpreter.model import Answer, Call, Reason, Status, Version, fault
 from tickwork.jsontext import JsonObject, dig, dumps
@@ -29,7 +30,7 @@ from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import workflows
 from tickwork.store.triggers import TriggerRow
 
-KIND = "httpwebhook"
+KIND = CallKind.WEBHOOK
 
 
 class _Context(TriggerContext):
@@ -53,7 +54,7 @@ def process_due(locked: LockedTrigger) -> Instant | None:
     state: JsonObject = row.state["hook"]
     if calls.is_under_way(tx, row):
         return tx.now + 10 * SECOND
-    if not row.enabled or locked.trigger.type != KIND:
+    if not row.enabled or not locked.trigger.type.subscribes:
         leave(tx, row)
         return None
     owner = workflows.get(tx.connection, row.workflow_id)

@@ -43,7 +43,7 @@ def align_triggers(
             triggers.add(tx.connection, tx.vault, row)
         if scheduled:
             _place(tx, row, trigger, version, before, bool(owner.enabled), first_run)
-            if trigger.type == subscribing.KIND:
+            if trigger.type.subscribes:
                 subscribing.renew(row)
         row.version_id, row.name, row.enabled = owner.version_id, trigger.name, bool(owner.enabled)
         plan(tx, row, version)
