@@ -66,7 +66,7 @@ def _operation(call: Call) -> Operation:
     workflow, name = call.version.workflow, call.name.lower()
     action, trigger = workflow.actions.get(name), workflow.triggers.get(name)
     # A trigger may share its name with an action. Only an action's call belongs to a run.
-    if trigger and (action is None or action.type != call.kind or not call.run):
+    if trigger and (action is None or action.type.calls != call.kind or not call.run):
         return trigger
     return workflow.actions[name]
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from tickwork.connectors.providers.parameters import Declared, Path
 from tickwork.connectors.providers.request import plain
 from tickwork.definition.operations import Action, Operation, members
+from tickwork.definition.types import CallKind, Evaluated, Loop, Member
 from tickwork.definition.workflow import Workflow
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, calls_in
@@ -27,9 +28,7 @@ _ENCODED_MEMBERS = ("$content", "contentbytes", "attachmentcontent")
 """Documented: what envelopes, Outlook's attachments and Azure Monitor's charts call their Base64."""
 _PASS_ON_ANY = ("coalesce", "createarray", "union", "intersection")
 _PASS_ON_FIRST = ("first", "last", "take", "skip", "split", "substring", "slice", "replace", "string", "trim")
-_MADE_FROM = {"select": "select", "query": "from", "parsejson": "content"}
-"""By type of action, the input that its body is made from."""
-_BUILT_IN_FILES = (("serviceprovider", "body"), ("serviceprovider", "body", "content"))
+_BUILT_IN_FILES = (("body",), ("body", "content"))
 _DEEPEST_PATH = 10
 _LEAST_LINE = 60
 """Encoders that wrap their output do so at 64 or 76 characters."""
@@ -66,7 +65,7 @@ def decoded(declared: Declared, given: Json, written: Json, operation: Operation
                 forms = _Search(workflow, operation, {}).forms(written, (*path, name))
                 if len(forms) > 1:
                     forms = _Search(workflow, operation, value).forms(written, (*path, name)) or forms
-                if not forms and operation.type == "apiconnection":
+                if not forms and operation.type.calls is CallKind.MANAGED_BY_PATH:
                     forms = {_Form.BASE64}
                     if _is_base64(item) and _is_word(item):
                         raise TickworkError(
@@ -159,7 +158,11 @@ class _Search:
 
     def _of_literal(self, text: str) -> _Form:
         """Power Automate encodes what is typed. Elsewhere the author must, and one who did not typed no Base64."""
-        encoded = self._operation.type != "openapiconnection" and _is_base64(text) and not _is_word(text)
+        encoded = (
+            self._operation.type.calls is not CallKind.MANAGED_BY_ID
+            and _is_base64(text)
+            and not _is_word(text)
+        )
         return _Form.BASE64 if encoded else _Form.PLAIN
 
     def _may_be_the_holder(self, written: JsonObject) -> bool:
@@ -194,7 +197,7 @@ class _Search:
 
     def _assignments(self, variable: str) -> Iterator[tuple[Action, Json]]:
         for action in self._workflow.actions.values():
-            if action.type.endswith("variable"):
+            if action.type.variable:
                 inputs = members(action.raw.get("inputs"))
                 for assignment in member(inputs, "variables") or [inputs]:
                     if str(member(assignment, "name")).lower() == variable:
@@ -202,24 +205,25 @@ class _Search:
 
 
 def _of_outputs(action: Action | None, path: tuple[str, ...]) -> Iterator[_Form | _Lead]:
-    if action and action.type == "compose":
-        yield _Lead(action.raw.get("inputs"), path[path[:1] == ("body",) :], action)
-    elif action and action.type in _MADE_FROM:
-        yield _Lead(dig(action.raw, "inputs", _MADE_FROM[action.type]), path[1:], action)
-    elif action and action.type in ("table", "join"):
+    if action and action.type.copies:
+        below = path[1:] if action.type.outputs or path[:1] == ("body",) else path
+        yield _Lead(dig(action.raw, *action.type.copies.split(".")), below, action)
+    elif action and Member("body", str) in action.type.outputs:
         yield _Form.PLAIN
     elif path and path[-1] in _ENCODED_MEMBERS:
         yield _Form.BASE64
-    elif action and (path == ("body",) if action.is_managed else (action.type, *path) in _BUILT_IN_FILES):
+    elif action and action.type.managed and path == ("body",):
         yield _Form.PLAIN  # A file or a blob that was read.
+    elif action and action.type.calls is CallKind.BUILT_IN and path in _BUILT_IN_FILES:
+        yield _Form.PLAIN
 
 
 def _loop_of(operation: Operation) -> Operation | None:
     """What `item()` goes through there."""
-    if operation.type in ("select", "query"):
+    if operation.type.evaluated(Evaluated.PER_ITEM):
         return operation
     loops = operation.loops if isinstance(operation, Action) else ()
-    return next((loop for loop in reversed(loops) if loop.type == "foreach"), None)
+    return next((loop for loop in reversed(loops) if loop.type.loop is Loop.FOR_EACH), None)
 
 
 def _node_of(text: str) -> Literal | FunctionCall | Index:

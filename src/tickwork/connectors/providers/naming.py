@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tickwork.connectors.providers.catalog import managed_apis
 from tickwork.definition.operations import members
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import Workflow
 from tickwork.expressions.values import to_text
 from tickwork.jsontext import Json, dig, member
@@ -31,7 +32,7 @@ class Target(NamedTuple):
 
 def target_of(kind: str, inputs: Json, written: Json, workflow: Workflow) -> Target:
     """`inputs` are evaluated as far as they could be, and `written` are the same before that."""
-    if kind == "serviceprovider":
+    if kind == CallKind.BUILT_IN:
         configuration = member(inputs, "serviceProviderConfiguration")
         service = _last_name(member(configuration, "serviceProviderId"))
         return _target(service, to_text(member(configuration, "connectionName")))

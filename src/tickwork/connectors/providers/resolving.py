@@ -16,6 +16,7 @@ from tickwork.connectors.unset import toml_key
 from tickwork.connectors.urls import parse_url
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import members
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError, compile_template
@@ -62,7 +63,7 @@ def connection_for(
 
     The settings win over connections.json only by its own name, lest one meant for a whole API take its place.
     """
-    if kind == "serviceprovider" and target.name.lower() not in options.connections:
+    if kind == CallKind.BUILT_IN and target.name.lower() not in options.connections:
         values = _in_project("serviceProviderConnections", target.name, "parameterValues", context)
         if values is not None:
             provider = member(values, "authProvider")
@@ -78,7 +79,7 @@ def forwarding_for(
     kind: str, target: Target, options: ConnectorOptions, context: WorkflowContext
 ) -> Forwarding | None:
     """An OpenApiConnection has no path to forward: only its connector's own definition knows it."""
-    if kind != "apiconnection":
+    if kind != CallKind.MANAGED_BY_PATH:
         return None
     stated = settings_for(target, options)
     forwarding = None

@@ -8,6 +8,7 @@ from tickwork.connectors.providers.parameters import UNKNOWN, Path, faults
 from tickwork.connectors.providers.request import Request, Values
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import members
+from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import compile_template
@@ -92,9 +93,9 @@ def _known(value: Json) -> Json:
 
 def _place(kind: str, inputs: JsonObject, path: Path) -> str:
     first, *rest = path
-    if kind == "apiconnection":
+    if kind == CallKind.MANAGED_BY_PATH:
         place = "inputs.body" if first == "body" else f"inputs.queries.{first}"
-    elif kind == "openapiconnection" and rest and member(member(inputs, "parameters"), str(first)) is None:
+    elif kind == CallKind.MANAGED_BY_ID and rest and member(member(inputs, "parameters"), str(first)) is None:
         place = f"inputs.parameters.{first}/{rest.pop(0)}"
     else:
         place = f"inputs.parameters.{first}"

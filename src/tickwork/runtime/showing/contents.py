@@ -11,7 +11,7 @@ from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS
 from tickwork.jsontext import without_charsets
 from tickwork.runtime import access, signatures
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import steps, workflows
+from tickwork.store import measured, workflows
 
 SIDES = {"inputs": HIDDEN_INPUTS, "outputs": HIDDEN_OUTPUTS}
 """Each with the flag that hides it."""
@@ -46,7 +46,11 @@ def read(tx: Transaction, content: Content, query: Mapping[str, str], caller_add
     """Its JSON text, if `query` opens it. Secure data is never linked, so no signature opens that."""
     signatures.require(tx.vault, content.uid, [signatures.RUN_KEY], content.permit, query, tx.now)
     key = (content.run, content.repetition, content.action)
-    step = steps.at(tx.connection, *key) if workflows.find_by_uid(tx.connection, content.uid) else None
+    step = (
+        measured.at(tx.connection, tx.vault, *key)
+        if workflows.find_by_uid(tx.connection, content.uid)
+        else None
+    )
     # An action that was linked while it ran may have met a secret since.
     if step is None or content.side not in SIDES or step.record.hidden & SIDES[content.side]:
         raise NotFoundError("What this link led to is no longer kept.", "WorkflowRunNotFound")

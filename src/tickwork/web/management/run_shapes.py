@@ -6,11 +6,12 @@ from dataclasses import replace
 from hashlib import md5
 
 from tickwork.definition.operations import Action
+from tickwork.definition.types import Loop
 from tickwork.instants import iso
 from tickwork.interpreter.model import Status
 from tickwork.interpreter.run import tracking_id_of
 from tickwork.jsontext import JsonObject, loads, present, without_charsets
-from tickwork.runtime.rows import HistoryEntry, RunRow, Step, WorkflowRow, parsed
+from tickwork.runtime.rows import HistoryEntry, MeasuredRecord, RunRow, WorkflowRow, parsed
 from tickwork.runtime.showing import contents, queries, views
 from tickwork.runtime.showing.views import iso_or_none
 from tickwork.runtime.transaction import Transaction
@@ -33,40 +34,39 @@ class Shapes:
             action.name
             for version in versions
             for action in version.workflow.actions.values()
-            if action.type in ("response", "terminate")
+            if action.type.responds or action.type.ends_run
         }
-        found: dict[str, list[Step]] = {row.id: [] for row in rows}
+        found: dict[str, list[MeasuredRecord]] = {row.id: [] for row in rows}
         for step in queries.records_outside_loops(self._tx, list(found), {"", *endings}):
             found[step.run_id].append(step)
         return (self._run(row, found[row.id]) for row in rows)
 
-    def _run(self, row: RunRow, found: list[Step]) -> JsonObject:
+    def _run(self, row: RunRow, found: list[MeasuredRecord]) -> JsonObject:
         """`found` holds the records of its trigger, and of its Response and Terminate actions."""
-        succeeded = {
-            self._action(row, step).type if step.record.name else "trigger": step
-            for step in found
-            if step.record.status == Status.SUCCEEDED
-        }
-        response = succeeded.get("response")
+        succeeded = [step for step in found if step.record.status == Status.SUCCEEDED]
+        firing = next((step for step in succeeded if not step.record.name), None)
+        by_type = {self._action(row, step).type: step for step in succeeded if step.record.name}
+        response = next((step for declared, step in by_type.items() if declared.responds), None)
         error = parsed(row.error)
         properties = {
             "startTime": iso(row.started),
             "waitEndTime": iso_or_none(row.begun),
             "endTime": iso_or_none(row.ended),
             "status": row.status,
-            "code": "Terminated" if "terminate" in succeeded else error and error.get("code"),
+            "code": "Terminated"
+            if any(declared.ends_run for declared in by_type)
+            else error and error.get("code"),
             "error": error,
             "correlationId": tracking_id_of(row.seed, "", ""),
             "correlation": _correlation(row),
             "workflow": self._reference("versions", self._tx.version(row.version_id).name),
-            "trigger": {"name": row.trigger_name, "originHistoryName": row.id}
-            | self._firing(row, succeeded.get("trigger")),
+            "trigger": {"name": row.trigger_name, "originHistoryName": row.id} | self._firing(row, firing),
             "response": response and {"name": response.record.name} | self._step(row, response),
             "outputs": parsed(queries.run_outputs(self._tx, row)) or {},
         }
         return self._reference("runs", row.id) | {"properties": present(properties)}
 
-    def _firing(self, row: RunRow, step: Step | None) -> JsonObject:
+    def _firing(self, row: RunRow, step: MeasuredRecord | None) -> JsonObject:
         described = {
             "scheduledTime": iso_or_none(row.scheduled),
             "startTime": iso(row.started),
@@ -102,7 +102,7 @@ class Shapes:
             below = ("triggers", entry.trigger_name, "histories", entry.id)
             yield self._reference(*below) | {"properties": present(properties)}
 
-    def actions(self, row: RunRow, found: Sequence[Step]) -> Iterator[JsonObject]:
+    def actions(self, row: RunRow, found: Sequence[MeasuredRecord]) -> Iterator[JsonObject]:
         repeated = [step.record.name for step in found if self._action(row, step).loops]
         counts = dict.fromkeys(repeated, 0)
         if repeated:
@@ -112,7 +112,7 @@ class Shapes:
             properties = self._step(row, step) | present({"repetitionCount": counts.get(name)})
             yield self._reference("runs", row.id, "actions", name) | {"properties": properties}
 
-    def repetition(self, row: RunRow, step: Step) -> JsonObject:
+    def repetition(self, row: RunRow, step: MeasuredRecord) -> JsonObject:
         record, action = step.record, self._action(row, step)
         # The path is longer by one for a loop's own iteration, and shorter where an inner loop was skipped.
         loops = zip((*action.loops, action), record.path.split("-"), strict=False)
@@ -124,28 +124,28 @@ class Shapes:
         below = ("runs", row.id, "actions", record.name, REPETITIONS[record.iteration], record.path)
         return self._reference(*below) | {"properties": properties}
 
-    def _step(self, row: RunRow, step: Step) -> JsonObject:
+    def _step(self, row: RunRow, step: MeasuredRecord) -> JsonObject:
         record = step.record
         tracking_id = tracking_id_of(row.seed, record.name, record.path)
         described = views.action(replace(record, inputs=None, outputs=None, hidden=0))
         for retry in described.get("retryHistory", ()):
             if "error" in retry:  # Observed: the clients read this one inside an envelope of its own.
                 retry["error"] = {"error": retry["error"]}
-        kind, loop = self._action(row, step).type, record.loop
+        kind, loop = self._action(row, step).type.loop, record.loop
         described |= {
             "trackingId": tracking_id,
             "correlation": {"actionTrackingId": tracking_id} | _correlation(row),
             "iterationCount": loop.begun if loop else None,
         }
         links = self._links(step)
-        if kind == "foreach" and "inputsLink" in links:
+        if kind is Loop.FOR_EACH and "inputsLink" in links:
             links["inputsLink"].setdefault("metadata", {"foreachItemsCount": loop.item_count if loop else 0})
         return present(described) | links
 
-    def _action(self, row: RunRow, step: Step) -> Action:
+    def _action(self, row: RunRow, step: MeasuredRecord) -> Action:
         return self._tx.version(row.version_id).workflow.actions[step.record.name.lower()]
 
-    def _links(self, step: Step) -> JsonObject:
+    def _links(self, step: MeasuredRecord) -> JsonObject:
         record = step.record
         links: JsonObject = {}
         for side, flag in contents.SIDES.items():
