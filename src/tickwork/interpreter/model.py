@@ -51,8 +51,10 @@ class Phase(IntEnum):
     """What an unfinished run is doing, as far as a trigger's limits care."""
 
     QUEUED = 0
+    """It has not begun, because its trigger has as many runs under way as it may."""
     BUSY = 1
     ASLEEP = 2
+    """It waits only for timers or callbacks."""
 
 
 HIDDEN_INPUTS = 1
@@ -84,15 +86,18 @@ class Record:
     code: str | None = None
     iteration: bool = False
     hidden: int = 0
+    """`HIDDEN_INPUTS` and `HIDDEN_OUTPUTS`, as flags."""
     error: JsonObject | None = None
     state: ActionState | None = None
     inputs: str | None = None
     outputs: str | None = None
     """JSON text, so that a value is the same before and after a restart and can never be aliased."""
     stored: bool = False
+    """Whether its row exists."""
     whole: bool = True
     """False while inputs and outputs are still only in the store."""
     parsed: tuple[Json] | None = None
+    """Its outputs once they have been parsed; in a tuple, because they may be null."""
 
     @property
     def loop(self) -> LoopState | None:
@@ -113,7 +118,7 @@ class Record:
         return self.state.call.retries if self.state and self.state.call else ()
 
     def copy(self) -> "Record":
-        """One that later changes to this record, or to its state, leave alone."""
+        """A copy, with a copy of its state."""
         return Record(
             self.path,
             self.name,
@@ -142,7 +147,7 @@ class Call(NamedTuple):
     name: str
     """The action's or trigger's."""
     kind: str
-    """Its lower-case type, which picks the connector."""
+    """The value of a `CallKind`, which says what makes the call."""
     attempt: int
     """Counts the action's calls, so that the answer to an earlier one changes nothing."""
     inputs: JsonObject
@@ -156,10 +161,6 @@ class Call(NamedTuple):
     purpose: Purpose | None = None
     """What a trigger makes the call for. None for an action's."""
 
-    @property
-    def turn(self) -> int:  # TEMPORARY
-        return self.attempt
-
 
 class Answer(NamedTuple):
     """How a call ended: with the service's status, or with `error` if no answer came."""
@@ -169,7 +170,7 @@ class Answer(NamedTuple):
     body: Json = None
     error: JsonObject | None = None
     transient: bool = False
-    """The error may pass, so the retry policy applies. Statuses speak for themselves."""
+    """The error is temporary, so the retry policy applies. Where there is a status, that decides."""
     secret: bool = False
     """It repeats a credential or other secure data."""
     cursor: Json = None
@@ -196,7 +197,7 @@ class Cause(StrEnum):
 
 
 class Wake(NamedTuple):
-    """Something a run waits for, or that waits for the run. Its first four members are its key."""
+    """A stored thing that wakes a run when it is due: a timer, a call, an answer. Its first four fields are its key."""
 
     run: str
     path: str

@@ -86,24 +86,6 @@ class RunState(Stored, tag_field="v", tag=1):
             loop_output_chars=self.loop_output_chars.copy(),
         )
 
-    # TEMPORARY, until the last readers by key have changed.
-    def get(self, key: str) -> object:
-        return getattr(self, {"response": "responded_by"}.get(key, key))
-
-    def __contains__(self, key: str) -> bool:
-        return bool(self.get(key))
-
-    def __setitem__(self, key: str, value: object) -> None:
-        setattr(
-            self,
-            {"patience": "response_deadline"}.get(key, key),
-            Caller(*value) if key == "caller" else value,
-        )  # type: ignore
-
-    def pop(self, key: str) -> object:
-        c, self.caller = self.caller, None
-        return c and (c.run, c.path, c.action, c.attempt, c.workflow_id)
-
 
 class Retry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """An attempt that failed and was repeated."""
@@ -188,6 +170,3 @@ class ActionState(Stored, tag_field="v", tag=1):
             loop=self.loop and replace(self.loop),
             webhook=self.webhook and replace(self.webhook),
         )
-
-    def get(self, key: str, default: object = None) -> object:  # TEMPORARY
-        return default

@@ -1,4 +1,4 @@
-"""One run, a repetition at a time, so that looking at a long loop costs no more than looking at a short one."""
+"""One run for the console, read a frame (the records of one repetition) at a time, so that long loops stay cheap."""
 
 from collections.abc import Collection
 from typing import NamedTuple

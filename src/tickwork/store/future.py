@@ -1,4 +1,4 @@
-"""Rows that bear a time which is still to come, as they do once the clock has gone back."""
+"""Rows whose times lie in the future, as happens when the system clock has been set back."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from tickwork.store.tables import LOST_FIRING, actions, history, retentions, run
 from tickwork.store.triggers import TriggerRow
 
 COMMANDED = "commanded"
-"""The fact that holds the latest time at which a command planned work. No scheduler need have seen that clock."""
+"""The fact that holds the latest time at which a command planned work, perhaps while no scheduler ran."""
 FIRST_USE = "first use"
 """The fact that holds the time at which the store was first used."""
 
@@ -41,18 +41,18 @@ def note_first_use(connection: Connection, now: Instant) -> None:
 
 
 def backdate_first_use(connection: Connection, now: Instant) -> None:
-    """An operator has vouched for the clock, so the first use was no later than this."""
+    """An operator has confirmed that the clock is right, so the first use was no later than this."""
     if (facts.get_instant(connection, FIRST_USE) or now) > now:
         facts.put(connection, FIRST_USE, now)
 
 
 def positions(connection: Connection, now: Instant) -> Iterator[tuple[Position, Instant | None]]:
     """Of the enabled triggers that were saved or have fired after `now`, each with its next point."""
-    return ((Position._make(rest), next_at) for next_at, *rest in _POSITIONS.all(connection, now))
+    return ((Position(*fields), next_at) for next_at, *fields in _POSITIONS.all(connection, now))
 
 
 def missed(connection: Connection, trigger: TriggerRow, now: Instant) -> list[Span]:
-    """What the trigger's history says that it has dropped, as far as that reaches past `now`."""
+    """The spans of firings after `now` that the trigger's history lists as missed."""
     ours = (_h.workflow_id == trigger.workflow_id, is_named(_h.trigger_name, trigger.name))
     query = select(_h.detail).where(*ours, text(LOST_FIRING), _h.reason == Reason.MISSED, _h.scheduled > now)
     details = map(parsed, connection.scalars(query))
@@ -88,7 +88,7 @@ def backdate_workflows(connection: Connection, now: Instant, to: Instant, workfl
 
 
 def backdate_sweeps(connection: Connection, now: Instant) -> None:
-    """Runs that are yet to be made have not been swept away."""
+    """Move the marks of how far history has been swept back to `now`, since later runs do not exist yet."""
     if (facts.get_instant(connection, facts.SWEPT) or now) > now:
         facts.put(connection, facts.SWEPT, now)
     connection.execute(retentions.update().where(retentions.c.swept > now).values(swept=now))

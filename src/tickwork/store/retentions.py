@@ -1,4 +1,4 @@
-"""The workflows that keep their history for a time of their own, and how far back each one's history is whole."""
+"""Workflows' own retention periods, and how far back each workflow's history is complete."""
 
 from typing import NamedTuple
 

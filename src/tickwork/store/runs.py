@@ -111,8 +111,8 @@ class StoredRows:
     def payloads(self, run: str, path: str, name: str) -> tuple[str | None, str | None]:
         return records.inputs_and_outputs(self.connection, self.vault, run, path, name)
 
-    def repetitions(self, run: str, name: str, after: str, last: str = "", most: int = 10**9) -> list[Record]:
-        return records.repetitions(self.connection, self.vault, run, name, after, last or f"{after}~", most)
+    def repetitions(self, run: str, name: str, after: str, last: str, most: int) -> list[Record]:
+        return records.repetitions(self.connection, self.vault, run, name, after, last, most)
 
     def chunks(self, run: str, name: str, first: int, last: int) -> list[str]:
         return chunks.read(self.connection, self.vault, run, name, first, last)
@@ -245,7 +245,7 @@ def _new_row(connection: Connection, vault: Vault, run: Run) -> _RunRow:
 def _save_wakes(connection: Connection, vault: Vault, changed: Collection[Run]) -> None:
     forgotten, added = [], []
     for run in changed:
-        if getattr(run.changes, "releases_deferred", False):
+        if run.changes.releases_deferred:
             wakes.release_deferred(connection, run.id)
         for (path, name, cause), wake in run.changes.wakes.items():
             if wake is not None:

@@ -1,7 +1,7 @@
 """Statements that are compiled once for each database and run on the driver's own cursor.
 
 Building and running a Core statement costs some fifty times what the driver needs, which would be most
-of a firing. Arguments are positional: `arg(1)` is the first.
+of a firing. Arguments are positional: `arg(1)` is the first. For whole rows, use `rows`, which goes by name.
 """
 
 from collections.abc import Callable, Sequence

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import Connection, func, select, tuple_
 
+from tickwork.definition.types import CallKind
 from tickwork.instants import Duration, Instant
 from tickwork.interpreter.model import Call, Cause, Version, Wake
 from tickwork.store import calls, payloads, rows
@@ -52,10 +53,6 @@ class QueuedWake(_Keyed):
     due: Instant
     workflow_id: int
     attempt: int
-
-    @property
-    def turn(self) -> int:  # TEMPORARY
-        return self.attempt
 
 
 class _WakeRow(QueuedWake):
@@ -130,7 +127,7 @@ def _row_of(connection: Connection, vault: Vault, wake: Wake, workflow_id: int) 
 def _queue_of(wake: Wake) -> int:
     if wake.deferred:
         return DEFERRED
-    return CALLS if wake.call and not wake.answer and wake.call.kind != "workflow" else TIMERS
+    return CALLS if wake.call and not wake.answer and wake.call.kind != CallKind.CHILD_RUN else TIMERS
 
 
 def _packed(connection: Connection, vault: Vault, wake: Wake) -> str:

@@ -5,7 +5,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from tickwork import large
-from tickwork.definition.operations import LOOPS, Action, Block
+from tickwork.definition.operations import Action, Block
+from tickwork.definition.types import CallKind
 from tickwork.instants import Instant
 from tickwork.interpreter.model import Cause, Record, Status, repetition
 from tickwork.jsontext import indented, loads, whole_chars
@@ -68,13 +69,13 @@ def lines(tx: Transaction, run: RunRow, focus: Action | None, at: str) -> list[L
         records = records_at(path)
         for action in _in_order(block):
             record, shown = records.get(action.name), None
-            if action.type in LOOPS and record and (count := record.iterations_begun):
+            if action.type.loop and record and (count := record.iterations_begun):
                 shown = asked[action] if action in asked else failed_after(tx, run, record, -1)
                 shown = count - 1 if shown is None else min(shown, count - 1)
             yield Line(action, depth, branch, path, record, shown)
             branch, inner = "", path if shown is None else repetition(path, shown)
             for key, each in action.blocks.items():
-                yield from walk(each, depth + 1, inner, key if action.type in ("if", "switch") else "")
+                yield from walk(each, depth + 1, inner, key if action.type.branches else "")
 
     return list(walk(tx.version(run.version_id).workflow.body, 0, "", ""))
 
@@ -149,6 +150,6 @@ def waits(tx: Transaction, run: RunRow, shown: list[Line]) -> list[Wait]:
     return [
         Wait("callback", line.action.name, line.path, None)
         for line in shown
-        if line.action.type.endswith("webhook") and line.record and line.record.end is None
+        if line.action.type.calls is CallKind.WEBHOOK and line.record and line.record.end is None
         if (line.action.name, line.path) not in calling
     ] + found

@@ -1,0 +1,194 @@
+"""The stored text of each kind of state, frozen.
+
+If a test here fails, databases in use can no longer be read. Do not edit the text: add a version and a migration.
+"""
+
+import json
+
+import msgspec
+import pytest
+
+from tests.world import REQUEST, act, chain, child, compose, delay, http, outputs, variable
+from tickwork.interpreter import state as states
+from tickwork.interpreter import trigger_calls
+from tickwork.interpreter.model import Answer, fault
+from tickwork.interpreter.state import (
+    ActionState,
+    Caller,
+    CallState,
+    LoopState,
+    PagingState,
+    Retry,
+    RunState,
+    Step,
+    Variable,
+    WebhookState,
+)
+from tickwork.jsontext import Numeral, dumps, loads, to_stored
+from tickwork.store import calls
+from tickwork.store.calls import Exchange, StoredAnswer, StoredCall
+from tickwork.store.codec import Codec, as_object
+
+# The values are given by position, so that the text fails even after a rename that changed every use of a field.
+STATES = {
+    '{"v":1}': RunState([], 0, {}, {}, False, None, None, None, False, 0, False),
+    '{"v":1,"agenda":[{"kind":"start","action":"A","path":""},{"kind":"resume","action":"B","path":"000001"},'
+    '{"kind":"close","action":"C","path":""}],"active_calls":2,'
+    '"variables":{"a":{"type":"array","chars":9,"items":3,"appends":2,"secret":true},"s":{"type":"string","chars":0}},'
+    '"loop_output_chars":{"B":1500},"has_timeout":true,'
+    '"caller":{"run":"R","path":"000002","action":"Ask","attempt":4,"workflow_id":7},'
+    '"response_deadline":80,"responded_by":"Reply","unattended":true,"worker_attempt":5,"in_worker":true}': RunState(
+        [Step(states.START, "A", ""), Step(states.RESUME, "B", "000001"), Step(states.CLOSE, "C", "")],
+        2,
+        {"a": Variable("array", 9, 3, 2, True), "s": Variable("string", 0, 0, 0, False)},
+        {"B": 1500},
+        True,
+        Caller("R", "000002", "Ask", 4, 7),
+        *(80, "Reply", True, 5, True),
+    ),
+    '{"v":1,"call":{},"paging":{},"loop":{},"webhook":{}}': ActionState(
+        *[None] * 5,
+        CallState(0, False, 0, (), False, False),
+        PagingState(0, 0, 0, ""),
+        LoopState(0, (), 0, 50, False, False, 0, None),
+        WebhookState(False, False),
+    ),
+    '{"v":1,"deadline":10,"waiting_until":20,"branch":"else","tracked":"{}","log":"said",'
+    '"call":{"attempt":3,"active":true,"failures":2,"retries":[{"start":4,"end":5,"code":"Gone","error":"{}"}],'
+    '"polling":true,"secret_answer":true},'
+    '"paging":{"pages":2,"items":40,"chars":900,"fingerprint":"f"},'
+    '"loop":{"begun":6,"running":[4,5],"item_count":9,"items_per_chunk":1,"failed":true,"widening":true,'
+    '"max_iterations":60,"deadline":30},'
+    '"webhook":{"called_back":true,"unsubscribing":true}}': ActionState(
+        *(10, 20, "else", "{}", "said"),
+        CallState(3, True, 2, (Retry(4, 5, "Gone", "{}"),), True, True),
+        PagingState(2, 40, 900, "f"),
+        LoopState(6, (4, 5), 9, 1, True, True, 60, 30),
+        WebhookState(True, True),
+    ),
+}
+
+CALL = '"version_id":3,"kind":"http","inputs":{"body":1.10},"tracking_id":"t","client_tracking_id":"c"'
+PURPOSES = {
+    '{"type":"fetch","cursor":[1],"since":5}': trigger_calls.Fetch([1], 5),
+    '{"type":"trial"}': trigger_calls.Trial(),
+    '{"type":"acknowledge","receipts":["r"]}': trigger_calls.Acknowledge(["r"]),
+    '{"type":"subscribe","callback_url":"u"}': trigger_calls.Subscribe("u"),
+    '{"type":"unsubscribe","callback_url":"u","failures":2}': trigger_calls.Unsubscribe("u", 2),
+    '{"type":"resume","subject":"s"}': trigger_calls.Resume("s"),
+    '{"type":"judgepoll"}': trigger_calls.JudgePoll(),
+    '{"type":"admitchildcall","caller":{"run":"R","path":"","action":"Ask","attempt":1,"workflow_id":7},'
+    '"trigger":"T","secret":true}': trigger_calls.AdmitChildCall(Caller("R", "", "Ask", 1, 7), "T", True),
+}
+
+
+def call(*rest):
+    return StoredCall(3, "http", {"body": Numeral("1.10")}, "t", "c", *rest)
+
+
+EXCHANGES = {
+    f'{{"v":1,"call":{{{CALL}}},"answer":{{}}}}': Exchange(
+        call(False, None, None), StoredAnswer(None, None, None, None, False, False, None)
+    ),
+    '{"v":1,"answer":{"status":503,"headers":{"A":"b"},"body":0,"error":{"code":"E"},'
+    '"transient":true,"secret":true,"log":"said"}}': Exchange(
+        None, StoredAnswer(503, {"A": "b"}, 0, {"code": "E"}, True, True, "said")
+    ),
+} | {
+    f'{{"v":1,"call":{{{CALL},"secret":true,"follow":"/next","purpose":{text}}}}}': Exchange(
+        call(True, "/next", purpose)
+    )
+    for text, purpose in PURPOSES.items()
+}
+
+
+@pytest.mark.parametrize("text", STATES, ids=range(len(STATES)))
+def test_a_state_is_stored_as_it_always_was(text):
+    codec = Codec(type(STATES[text]))
+    assert codec.write(STATES[text]) == text
+    assert codec.read(text) == STATES[text]
+
+
+@pytest.mark.parametrize("text", EXCHANGES, ids=range(len(EXCHANGES)))
+def test_a_call_or_an_answer_is_stored_as_it_always_was(text):
+    assert to_stored(as_object(EXCHANGES[text])) == text
+    assert msgspec.convert(loads(text), Exchange) == EXCHANGES[text]
+
+
+def test_the_frozen_texts_hold_every_field():
+    frozen = "".join([*STATES, *EXCHANGES])
+    declared = [each for module in (states, calls, trigger_calls) for each in vars(module).values()]
+    fields = [
+        name for each in declared if isinstance(each, type) for name in getattr(each, "__struct_fields__", ())
+    ]
+    assert len(fields) > 60
+    assert [name for name in fields if f'"{name}":' not in frozen] == []
+
+
+def with_one_more_key(value):
+    """A copy for each object in it that stands for a struct, in which that object has an unknown key."""
+    if isinstance(value, list):
+        yield from ([changed] for item in value for changed in with_one_more_key(item))
+    elif isinstance(value, dict):
+        yield value | {"renamed": []}
+        for key in value.keys() - {"inputs", "headers", "error"}:
+            yield from (value | {key: changed} for changed in with_one_more_key(value[key]))
+
+
+def test_a_key_or_a_version_that_is_not_known_is_refused():
+    for text, value in (STATES | EXCHANGES).items():
+        for changed in [json.loads(text) | {"v": 2}, *with_one_more_key(json.loads(text))]:
+            with pytest.raises(ValueError, match=r"unknown field|Invalid value|Expected"):
+                Codec(type(value)).read(json.dumps(changed))
+
+
+def test_a_copy_shares_nothing_that_can_change():
+    def changeable(value):
+        if isinstance(value, list | dict):
+            yield id(value)
+        elif isinstance(value, msgspec.Struct) and not value.__struct_config__.frozen:
+            yield id(value)
+            for field in msgspec.structs.astuple(value):
+                yield from changeable(field)
+
+    for value in STATES.values():
+        copy = value.copy()
+        assert copy == value
+        assert not {*changeable(copy)} & {*changeable(value)}
+
+
+def test_users_text_and_digits_survive_in_stored_state(world):
+    odd = "é\0\ud800"
+    tracked = {odd: [Numeral("1.10"), odd]}
+    retried = http(body=tracked, retryPolicy={"type": "fixed", "count": 1, "interval": "PT10S"})
+    world.answers["Call"] = [Answer(error=fault(odd, odd), transient=True), Answer(200, {}, {})]
+    world.deploy(
+        chain(
+            Declare=variable(odd, "array", [odd]),
+            Call=retried | {"trackedProperties": tracked},
+            Nap=delay(10),
+            Append=act("AppendToArrayVariable", name=odd, value=1),
+            Read=compose(f"@variables('{odd}')"),
+        )
+    )
+    for _ in range(3):
+        world.advance(8)
+        world.restart()
+
+    (run,) = world.runs()
+    shown = run["actions"]["Call"]
+    assert outputs(run, "Read") == [odd, 1]
+    assert dumps(shown["trackedProperties"]) == dumps(world.calls[-1].inputs["body"]) == dumps(tracked)
+    assert [(each["code"], each["error"]) for each in shown["retryHistory"]] == [(odd, fault(odd, odd))]
+
+
+def test_a_run_whose_state_is_unreadable_is_aborted_and_its_caller_is_told(world):
+    world.deploy(chain(Nap=delay(10), Reply=act("Response", statusCode=200)), REQUEST, name="kid")
+    world.deploy({"Ask": child("kid", retryPolicy={"type": "none"})})
+    world.advance(1)
+    world.sql(
+        """UPDATE runs SET state = replace(state, '"v":1', '"v":1,"odd":1') WHERE state LIKE '%%caller%%'"""
+    )
+    world.advance(10)
+    assert world.runs("kid")[0]["status"] == "Aborted"
+    assert outputs(world.runs()[0], "Ask")["statusCode"] == 502
