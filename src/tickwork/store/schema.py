@@ -1,5 +1,10 @@
-"""Creating the tables, and bringing older ones up to date."""
+"""Creating the tables, and upgrading those of an older format.
 
+An upgrade is one transaction, on both databases. If it fails or is killed, the store is as the older release left
+it. The key is checked before, so `facts` keeps its columns and the key's id in every format.
+"""
+
+import logging
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
@@ -7,32 +12,56 @@ from sqlalchemy import Connection, inspect, text
 from tickwork.errors import StoreError
 from tickwork.store.database import Database
 from tickwork.store.tables import metadata
+from tickwork.store.vault import Vault
 
 REVISION = "0002"
 VERSION_TABLE = "tickwork_version"
 
+log = logging.getLogger("tickwork")
 
-def is_current(database: Database) -> bool:
+
+def create_if_empty(database: Database) -> str:
+    """Gives the store's format. Refuses another program's database, and a format newer than this code."""
     with database.read() as connection:
-        return _revision(connection, database.label) == REVISION
+        revision = _revision(connection, database.label)
+    if revision is not None:
+        return revision
+    with database.write() as connection:
+        database.take_turn(connection)
+        return _revision(connection, database.label) or _create(connection)
 
 
-def bring_up_to_date(database: Database) -> None:
-    """In one transaction, so a failed migration leaves the database as it was."""
-    if is_current(database):
-        return
+def upgrade(database: Database, vault: Vault) -> None:
+    """Of several processes that begin together, one migrates and the others wait for it."""
+    while True:
+        try:
+            return _upgrade(database, vault)
+        except StoreError as error:
+            # SQLite's wait for the write lock is short, and a large store may take longer to migrate.
+            if (
+                getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_BUSY"
+                or not database.has_scheduler()
+            ):
+                raise
+            log.warning(
+                "%s: waiting for another Tickwork process, which may be upgrading it.", database.label
+            )
+
+
+def _upgrade(database: Database, vault: Vault) -> None:
     with database.write() as connection:
         database.take_turn(connection)
         revision = _revision(connection, database.label)
-        if revision is None:
-            _create(connection)
-        elif revision != REVISION:
-            if database.has_scheduler():
-                raise StoreError(
-                    f"{database.label}: its tables must be upgraded (format {revision} to {REVISION}), but an "
-                    "older `tickwork serve` may be using them. Stop that server, then try again."
-                )
-            migrate(connection)
+        if revision == REVISION:
+            return
+        if database.has_scheduler():
+            raise StoreError(
+                f"{database.label}: its tables must be upgraded (format {revision} to {REVISION}), but an "
+                "older `tickwork serve` may be using them. Stop that server, then try again."
+            )
+        log.info("%s: upgrading it from format %s to %s.", database.label, revision, REVISION)
+        with database.scheduler_lock():  # So that no older server starts meanwhile.
+            migrate(connection, vault)
 
 
 def _revision(connection: Connection, label: str) -> str | None:
@@ -53,19 +82,27 @@ def _revision(connection: Connection, label: str) -> str | None:
     return revision
 
 
-def _create(connection: Connection) -> None:
+def _create(connection: Connection) -> str:
     """What the migrations would make (a test holds them to that), without the cost of importing Alembic."""
     metadata.create_all(connection, checkfirst=False)
     connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
     connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')"))
+    return REVISION
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, vault: Vault) -> None:
     from alembic import command
     from alembic.config import Config
 
     if not connection.in_transaction():
         connection.begin()  # Seeing one, Alembic leaves the commit to us.
-    config = Config(attributes={"connection": connection})
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(
+            "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
+        )
+    config = Config(attributes={"connection": connection, "vault": vault})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(config, REVISION)
+
+
+bring_up_to_date = create_if_empty  # TEMPORARY

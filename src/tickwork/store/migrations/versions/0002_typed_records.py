@@ -1,0 +1,83 @@
+"""Typed records for all stored state, large values apart from their rows, and a few new tables and columns."""
+
+import sqlalchemy as sa
+from alembic import context, op
+
+from tickwork.store.migrations.to_0002 import access_control, calls, runs, triggers
+
+revision = "0002"
+down_revision = "0001"
+
+KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    _change_tables()
+    _change_facts()
+    connection, vault = op.get_bind(), context.config.attributes["vault"]
+    runs.convert(connection)
+    calls.convert(connection, vault)
+    triggers.convert(connection, vault)
+    access_control.convert(connection, vault)
+
+
+def _change_tables() -> None:
+    op.execute("ALTER TABLE wakes RENAME COLUMN turn TO attempt")
+    op.add_column("triggers", sa.Column("span_edges", sa.Text()))
+    op.add_column("triggers", sa.Column("lowest_sequence", sa.BigInteger()))
+    op.add_column("triggers", sa.Column("retired", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_table(
+        "retentions",
+        sa.Column("workflow_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("length", sa.BigInteger()),
+        sa.Column("swept", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "sign_outs",
+        sa.Column("signature", KEY, primary_key=True),
+        sa.Column("expires", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("trigger_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("taken", sa.Integer(), nullable=False),
+        sa.Column("payload", sa.Text(), nullable=False),
+        sa.Index("batches_by_trigger", "trigger_id", "id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "large_values",
+        sa.Column("digest", KEY, primary_key=True),
+        sa.Column("pieces", sa.Integer()),
+        sa.Column("unused_since", sa.BigInteger()),
+    )
+    op.create_table(
+        "large_pieces",
+        sa.Column("digest", KEY, primary_key=True),
+        sa.Column("position", sa.Integer(), primary_key=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
+        "large_holders",
+        sa.Column("holder", KEY, primary_key=True),
+        sa.Column("digest", KEY, primary_key=True),
+        sa.Index("large_holders_by_digest", "digest"),
+        sqlite_with_rowid=False,
+    )
+
+
+def _change_facts() -> None:
+    # With these two, the first start revives the schedules that a wrong clock silenced, and checks due times
+    # against the holiday data.
+    op.execute(
+        "INSERT INTO facts (name, value) SELECT 'commanded', CAST(latest AS TEXT) FROM ("
+        "SELECT max(CASE WHEN mark > saved THEN mark ELSE saved END) AS latest FROM triggers"
+        ") AS placed WHERE latest IS NOT NULL"
+    )
+    op.execute("DELETE FROM facts WHERE name = 'holiday data'")
+    op.execute(
+        "INSERT INTO facts SELECT 'holiday data', 'that of format 0001' WHERE EXISTS (SELECT 1 FROM triggers)"
+    )
