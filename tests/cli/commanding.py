@@ -37,6 +37,6 @@ def work():
     with closing(open_runtime(DB)) as runtime:
         engine = Engine(runtime)
         engine.start()
-        while (due := engine.step().next_due) is not None and due <= runtime.clock():
+        while (due := engine.tick().next_due) is not None and due <= runtime.clock():
             pass
         engine.stop()

@@ -92,7 +92,7 @@ def test_a_stopping_node_hands_its_call_on_at_once(tmp_path, postgres, receiver)
         receiver.wait_for(1, 60)
         assert leaving.stop() == 0
         assert cluster.sql("SELECT status::text FROM pgqueuer") == [("queued",)]
-        # Even a job that is lost outright is made anew from its row.
+        # A node that starts alone goes by the rows, whatever has become of their jobs.
         cluster.sql("DELETE FROM pgqueuer")
         staying.start().wait_for(lambda: cluster.sql("SELECT status FROM runs") == [("Succeeded",)])
     assert len({request.headers["x-ms-action-tracking-id"] for request in receiver.wait_for(2)}) == 1

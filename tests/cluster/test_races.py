@@ -13,6 +13,7 @@ from tickwork.runtime.driving.retention import Retention
 from tickwork.runtime.managing import deploying, operating
 from tickwork.runtime.managing.orphans import find_orphans
 from tickwork.runtime.settings import Settings
+from tickwork.store import wakes
 
 
 @pytest.fixture
@@ -36,15 +37,19 @@ def test_a_run_that_is_queued_just_as_the_one_before_it_ends_still_starts(world)
     assert [run["status"] for run in world.runs()] == ["Succeeded", "Succeeded"]
 
 
-def slow_step(world, meanwhile):
-    """Another node begins a step, and gets no further until `meanwhile` has happened."""
+def slow_tick(world, meanwhile):
+    """Another node begins a tick, and gets no further until `meanwhile` has happened."""
 
     class Slow(Engine):
-        def _apply_answers(self, tx, most):
+        def _apply_answers(self, tx, answers):
             meanwhile()
-            return super()._apply_answers(tx, most)
+            return super()._apply_answers(tx, answers)
 
-    Slow(world.runtime, real_time=False).step()
+    Slow(world.runtime, real_time=False).tick()
+
+
+def wake_runs(world, tx):
+    world.scheduler.engine._wake_runs(tx, wakes.take_due(tx.connection, wakes.TIMERS, tx.now, 1))
 
 
 def spans(world):
@@ -62,11 +67,11 @@ def test_a_queued_run_begins_no_earlier_than_the_run_that_made_room_ended(world)
     def another_node_ends_the_first():
         world.clock.now += 4 * SECOND
         with world.runtime.write(exclusive=False) as tx:
-            world.scheduler.engine._wake_runs(tx, 1)
+            wake_runs(world, tx)
         # As if the slow node had the trigger's row, so that this one left it as it was.
         world.sql("UPDATE triggers SET due = 0")
 
-    slow_step(world, another_node_ends_the_first)
+    slow_tick(world, another_node_ends_the_first)
     world.advance(60)
     assert spans(world) == [(0, 5), (5, 10)]
 
@@ -79,9 +84,9 @@ def test_a_firing_begins_no_earlier_than_the_run_that_made_room_ended(world):
     def another_node_ends_the_first():
         world.clock.now += 2 * SECOND
         with world.runtime.write(exclusive=False) as tx:
-            world.scheduler.engine._wake_runs(tx, 1)
+            wake_runs(world, tx)
 
-    slow_step(world, another_node_ends_the_first)
+    slow_tick(world, another_node_ends_the_first)
     world.advance(60)
     assert spans(world) == [(0, 12), (12, 24)]
 
@@ -89,7 +94,7 @@ def test_a_firing_begins_no_earlier_than_the_run_that_made_room_ended(world):
 def test_a_run_does_not_end_before_an_action_that_another_node_has_ended(world):
     world.answers["Call"] = None
     run = world.run({"Nap": delay(5), "Then": compose(1, "Nap"), "Call": http()})
-    slow_step(world, lambda: (world.advance(5), world.do(operating.cancel, run["id"])))
+    slow_tick(world, lambda: (world.advance(5), world.do(operating.cancel, run["id"])))
     assert spans(world) == [(0, 5)]
 
 
@@ -105,7 +110,7 @@ def test_requests_that_name_workflows_in_opposite_orders_both_succeed(world, pos
 
 
 def test_in_a_deadlock_with_a_user_it_is_the_scheduler_that_gives_way(world, postgres):
-    def step():
+    def tick():
         with world.runtime.write(exclusive=False) as tx:
             operating.run_now(tx, "b")
             pool.submit(world.do, lambda tx: [deploying.set_enabled(tx, name, False) for name in "ab"])
@@ -115,7 +120,7 @@ def test_in_a_deadlock_with_a_user_it_is_the_scheduler_that_gives_way(world, pos
     for name in "ab":
         world.deploy({}, REQUEST, name)
     with ThreadPoolExecutor(1) as pool, pytest.raises(ContentionError):
-        step()
+        tick()
     assert world.sql("SELECT enabled FROM workflows") == [(False,), (False,)]
 
 
@@ -137,13 +142,13 @@ def test_a_node_that_is_slow_after_its_beat_holds_up_no_other(world):
     assert world.sql("SELECT value FROM facts WHERE name = 'alive'") == [(str(world.clock.now),)]
 
 
-def test_retention_goes_on_after_another_node_has_had_the_turn(world):
+def test_retention_goes_on_after_another_node_has_had_the_lock(world):
     world.run({})
     world.clock.now += 400 * DAY
     world.do(liveness.alive_at, world.clock.now)
     retention = Retention(world.runtime)
     with world.runtime.database.write() as other:
-        assert world.runtime.database.try_turn(other)
+        assert world.runtime.database.try_lock(other, "tidying")
         assert not retention.sweep()
     while retention.sweep():
         pass

@@ -45,7 +45,7 @@ def test_branches_run_side_by_side_and_a_join_waits_for_all(world):
 def test_a_run_longer_than_one_step_goes_on_in_the_next(world):
     actions = {f"A{n}": compose(n, *[f"A{n - 1}"][:n]) for n in range(400)}
     world.deploy(actions)
-    world.scheduler.step()
+    world.scheduler.tick()
     assert world.runs()[0]["status"] == "Running"
     world.restart()
     world.advance()

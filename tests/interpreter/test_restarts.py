@@ -81,7 +81,7 @@ def play(world, seed, restarting):
     )
     world.deploy(start | {"Totals": totals})
     luck = Random(seed)
-    while (due := world.scheduler.step()) is not None:
+    while (due := world.scheduler.tick()) is not None:
         answers = world.scheduler.engine.answers
         # Answers are lost with the process and their calls made again, so only some can be allowed to get lost.
         if restarting and (not answers or luck.random() < 0.5):

@@ -86,7 +86,7 @@ def test_a_secret_is_neither_shown_nor_stored_in_the_clear(world, actions):
     world.deploy(actions, parameters=PARAMETERS, staticResults=static)
     seen = []
     for _ in range(8):
-        due = world.scheduler.step()
+        due = world.scheduler.tick()
         seen += [
             world.sql(f"SELECT * FROM {table}")
             for table in ("runs", "actions", "chunks", "wakes", "versions")

@@ -9,7 +9,7 @@ from tickwork.web.app import create_app
 from tickwork.web.server import address_of, listen, serve_http
 
 
-def test_health_fails_while_steps_do_and_leaves_the_details_to_the_log(tmp_path, caplog, monkeypatch):
+def test_health_fails_while_ticks_do_and_leaves_the_details_to_the_log(tmp_path, caplog, monkeypatch):
     runtime = open_runtime(str(tmp_path / "tickwork.db"), create=True, environment={})
 
     def forbid_writing(setting):
@@ -34,7 +34,7 @@ def test_health_fails_while_steps_do_and_leaves_the_details_to_the_log(tmp_path,
                 assert "read-only" in caplog.text
                 forbid_writing("OFF")
                 assert await body_once(session, 200) == {"status": "ok"}
-                monkeypatch.setattr(scheduler.engine, "step", lambda: {}["hunter2"])
+                monkeypatch.setattr(scheduler.engine, "tick", lambda: {}["hunter2"])
                 assert "hunter2" not in str(await body_once(session, 503))
             stop.set()
             await serving

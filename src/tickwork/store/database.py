@@ -50,10 +50,15 @@ class Database(ABC):
         try:
             yield
         except Exception as error:
-            trouble = self._trouble(error.orig if isinstance(error, DBAPIError) else error)
-            if trouble is None:
-                raise
-            raise trouble from error
+            self.raise_if_unusable(error)
+            raise
+
+    def raise_if_unusable(self, error: Exception) -> None:
+        """Raise a `StoreError` if the database is to blame for that error."""
+        if isinstance(error, StoreError):
+            raise error
+        if explained := self._explain(error.orig if isinstance(error, DBAPIError) else error):
+            raise explained from error
 
     def clock(self) -> Instant:
         return system_clock()
@@ -69,8 +74,8 @@ class Database(ABC):
     def _begin(self, connection: Connection, writing: bool) -> None: ...
 
     @abstractmethod
-    def _trouble(self, error: BaseException | None) -> StoreError | None:
-        """The cause and the fix, if the database is in trouble; None if the fault is ours."""
+    def _explain(self, error: BaseException | None) -> StoreError | None:
+        """The cause and the fix, if the database is at fault; None if the fault is ours."""
 
     @abstractmethod
     def scheduler_lock(self) -> AbstractContextManager[bool]:
@@ -81,15 +86,26 @@ class Database(ABC):
         """Whether some process holds `scheduler_lock`; true also where that cannot be ruled out."""
 
     @abstractmethod
-    def take_turn(self, connection: Connection) -> None:
+    def lock_writes(self, connection: Connection) -> None:
         """Shut out others who do the same, until this transaction ends.
 
-        From then on it waits for rows that are locked. Without the turn it soon gives way, with `ContentionError`.
+        From then on it waits for rows that are locked. Without this lock it soon gives up, with `ContentionError`.
         """
 
-    def try_turn(self, connection: Connection, chore: str = "tidying") -> bool:
-        """For what one scheduler does for all: whether it is this one's, until this transaction ends."""
+    def try_lock(self, connection: Connection, name: str) -> bool:
+        """For what one node does for all: whether this transaction has got the lock of that name."""
         return True
+
+    def take_turn(self, connection: Connection) -> None:  # TEMPORARY
+        self.lock_writes(connection)
+
+    def read_note(self) -> str:
+        """A line kept outside the database, by a store that cannot be written while another transaction is open."""
+        return ""
+
+    def write_note(self, text: str) -> None:
+        """It may be lost. An empty one removes it."""
+        return
 
     def close(self) -> None:
         self.engine.dispose()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from tickwork.instants import Instant
-from tickwork.store.statements import Statement, arg, upsert_row
+from tickwork.store import rows
+from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import facts, outages
 
 KEY_ID = "key id"
@@ -21,16 +22,23 @@ ACCESS_CONTROL_UNREAD = "access control unread"
 """Left by the migration from format 0001, whose versions lack the `accessControl` of their files."""
 
 
+class _Fact(NamedTuple):
+    name: str
+    value: str
+
+
 class Outage(NamedTuple):
     ended: Instant
     began: Instant
 
 
 _GET = Statement(lambda: select(facts.c.value).where(facts.c.name == arg(1)))
-_PUT = upsert_row(facts)
+_PUT = rows.upsert(_Fact, facts)
 _REMOVE = Statement(lambda: facts.delete().where(facts.c.name == arg(1)))
-_PUT_OUTAGE = upsert_row(outages)
-_OUTAGES = Statement(lambda: select(outages).where(outages.c.ended >= arg(1)).order_by(outages.c.ended))
+_PUT_OUTAGE = rows.upsert(Outage, outages)
+_OUTAGES = rows.Query(
+    Outage, lambda: select(outages).where(outages.c.ended >= arg(1)).order_by(outages.c.ended)
+)
 _FORGET_OUTAGES = Statement(lambda: outages.delete().where(outages.c.ended > arg(1)))
 
 
@@ -45,7 +53,7 @@ def get_instant(connection: Connection, name: str) -> Instant | None:
 
 
 def put(connection: Connection, name: str, value: str | int) -> None:
-    _PUT.run(connection, name, str(value))
+    _PUT.run(connection, _Fact(name, str(value)))
 
 
 def remove(connection: Connection, name: str) -> bool:
@@ -54,11 +62,11 @@ def remove(connection: Connection, name: str) -> bool:
 
 
 def add_outage(connection: Connection, outage: Outage) -> None:
-    _PUT_OUTAGE.run(connection, *outage)
+    _PUT_OUTAGE.run(connection, outage)
 
 
 def outages_since(connection: Connection, since: Instant) -> list[Outage]:
-    return [Outage(*row) for row in _OUTAGES.all(connection, since)]
+    return _OUTAGES.all(connection, since)
 
 
 def forget_outages_after(connection: Connection, moment: Instant) -> None:

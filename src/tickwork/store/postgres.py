@@ -41,7 +41,7 @@ _BEGIN_WRITING = f"""
         set_config('enable_bitmapscan', 'off', true),
         set_config('jit', 'off', true)
 """
-_TAKE_TURN = f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({advisory_key('turn')})"
+_LOCK_WRITES = f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({advisory_key('turn')})"
 
 _ADVICE = {
     "password": "Check the user and the password in --db.",
@@ -50,7 +50,7 @@ _ADVICE = {
     "no schema has been selected": "Tickwork's user must be allowed to create tables there.",
     "read-only": "Name the primary in --db, not a standby.",
 }
-_TROUBLE = (
+_UNUSABLE = (
     psycopg.OperationalError,
     psycopg.InterfaceError,
     psycopg.errors.IdleInTransactionSessionTimeout,
@@ -135,8 +135,8 @@ class Postgres(Database):
             if cursor_of(connection).connection.closed:
                 connection.invalidate()
 
-    def _trouble(self, error: BaseException | None) -> StoreError | None:
-        if not isinstance(error, _TROUBLE) or isinstance(error, psycopg.errors.ProgramLimitExceeded):
+    def _explain(self, error: BaseException | None) -> StoreError | None:
+        if not isinstance(error, _UNUSABLE) or isinstance(error, psycopg.errors.ProgramLimitExceeded):
             return None
         if isinstance(error, _CONTENTION):
             return ContentionError(f"{self.label}: another node was changing the same rows. Try again.")
@@ -166,11 +166,11 @@ class Postgres(Database):
         with self.explaining():
             return self.presence.is_anyone_there()
 
-    def take_turn(self, connection: Connection) -> None:
-        cursor_of(connection).execute(_TAKE_TURN, prepare=False)
+    def lock_writes(self, connection: Connection) -> None:
+        cursor_of(connection).execute(_LOCK_WRITES, prepare=False)
 
-    def try_turn(self, connection: Connection, chore: str = "tidying") -> bool:
-        statement = f"SELECT pg_try_advisory_xact_lock({advisory_key(chore)})"
+    def try_lock(self, connection: Connection, name: str) -> bool:
+        statement = f"SELECT pg_try_advisory_xact_lock({advisory_key(name)})"
         return bool(cursor_of(connection).execute(statement).fetchone()[0])
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 
 APPLICATION = "tickwork"
-FROZEN_SECONDS = 8
+SILENT_SECONDS = 8
 """A node that falls wholly silent for this long loses its transactions, and with them its locks."""
 
 
@@ -21,14 +21,16 @@ def advisory_key(purpose: str) -> str:
 
 
 _NODES = advisory_key("nodes")
-# PostgreSQL's own timeout does not run during a batch of statements, nor can it tell a frozen node from one that is
-# working out a large value. A node's sessions share their application name, and its presence is never quiet for long.
+# This frees locks, and decides nothing about jobs: PgQueuer hands on a frozen node's calls, but knows nothing of the
+# rows that its open transaction holds. No setting serves: `idle_in_transaction_session_timeout` does not
+# run inside a batch of statements, and `transaction_timeout` needs version 17 and would end a long deploy too.
+# A node's sessions share their application name, and its standing connection is never quiet for long.
 _END_FROZEN = f"""
     SELECT pg_terminate_backend(pid) FROM (
         SELECT *, max(state_change) OVER (PARTITION BY application_name) AS heard FROM pg_stat_activity
         WHERE application_name LIKE '{APPLICATION} %' AND datname = current_database() AND usename = current_user
     ) AS sessions
-    WHERE heard < now() - interval '{FROZEN_SECONDS} seconds'
+    WHERE heard < now() - interval '{SILENT_SECONDS} seconds'
         AND xact_start IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite')
         AND (backend_xid IS NOT NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory'))
 """

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,7 @@ class Sqlite(Database):
         event.listen(
             self.engine, "connect", lambda driver, record: record.info.update(cursor=driver.cursor())
         )
-        self._turn = threading.RLock()
+        self._writer_lock, self._next_in_line = threading.RLock(), threading.Lock()
         self._writer: Connection | None = None
         self._log: WriteAheadLog
         self._busy_since = self._last_write = 0.0
@@ -71,7 +71,8 @@ class Sqlite(Database):
     @contextmanager
     def _take_writer(self) -> Iterator[Connection]:
         """One connection does all of this process's writing, so that its page cache stays valid."""
-        with self._turn:
+        self._wait_for_writer()
+        try:
             if self._writer is None:
                 writer = self.engine.connect()
                 cursor = cursor_of(writer)
@@ -84,6 +85,21 @@ class Sqlite(Database):
             yield self._writer
             self._log.checkpoint_if_due()
             self._last_write = time.monotonic()
+        finally:
+            self._writer_lock.release()
+
+    def _wait_for_writer(self) -> None:
+        """Whoever waits holds a second lock, so that a thread which has just written cannot go again before it."""
+        give_up = time.monotonic() + LOCK_WAIT_SECONDS
+        if self._next_in_line.acquire(timeout=LOCK_WAIT_SECONDS):
+            try:
+                if self._writer_lock.acquire(timeout=max(0, give_up - time.monotonic())):
+                    return
+            finally:
+                self._next_in_line.release()
+        raise StoreError(
+            f"{self.label}: this process has been writing to it for {LOCK_WAIT_SECONDS:g} s. Try again."
+        )
 
     def _leave_a_gap(self) -> None:
         """SQLite's write lock is not fair, so threads that write without a pause would starve other processes."""
@@ -105,7 +121,7 @@ class Sqlite(Database):
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                     raise
 
-    def _trouble(self, error: BaseException | None) -> StoreError | None:
+    def _explain(self, error: BaseException | None) -> StoreError | None:
         name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
         return StoreError(f"{self.label}: {error}. {_ADVICE[name]}") if name in _ADVICE else None
 
@@ -144,14 +160,29 @@ class Sqlite(Database):
         except OSError:  # It is held, or it belongs to another user, whose server may hold it.
             return True
 
-    def take_turn(self, connection: Connection) -> None:
+    def lock_writes(self, connection: Connection) -> None:
         """BEGIN IMMEDIATE has already shut out every other writer."""
 
+    def read_note(self) -> str:
+        with suppress(OSError, ValueError):
+            return Path(f"{self.path}.alive").read_text() if self.path else ""
+        return ""
+
+    def write_note(self, text: str) -> None:
+        if self.path is not None:
+            with suppress(OSError):
+                note = Path(f"{self.path}.alive")
+                note.write_text(text) if text else note.unlink()
+
     def close(self) -> None:
-        with self._turn:
-            if self._writer is not None:
-                self._writer.close()
-                self._writer = None
+        """A transaction that is stuck keeps its connection."""
+        if self._writer_lock.acquire(timeout=1):
+            try:
+                if self._writer is not None:
+                    self._writer.close()
+                    self._writer = None
+            finally:
+                self._writer_lock.release()
         super().close()
 
 

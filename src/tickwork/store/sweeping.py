@@ -1,8 +1,12 @@
 """Removing runs, and all that is left of deleted workflows, a little at a time so that no firing waits for it."""
 
+from time import perf_counter
+
 from sqlalchemy import Connection, delete, exists, select, tuple_
 
-from tickwork.store.statements import Statement
+from tickwork.jsontext import dumps
+from tickwork.store import large_values
+from tickwork.store.statements import Statement, among, arg
 from tickwork.store.tables import (
     actions,
     chunks,
@@ -16,9 +20,19 @@ from tickwork.store.tables import (
 )
 
 _r, _a, _h = runs.c, actions.c, history.c
-ROWS = 2000
+SECONDS = 0.01
+"""After this long, a transaction that removes history ends."""
+ACTIONS = 50
+"""In one statement. Each may be half a megabyte."""
+_RUNS, _ENTRIES = 200, 1000
 
 _DELETED = Statement(lambda: select(workflows.c.id).where(workflows.c.key.is_(None)).limit(50))
+_ACTION = (_a.run_id, _a.path, _a.name)
+_REMOVE_ACTIONS = Statement(
+    lambda: delete(actions).where(
+        tuple_(*_ACTION).in_(select(*_ACTION).where(among(_a.run_id, 1)).limit(arg(2)))
+    )
+)
 
 
 def sweep_deleted(connection: Connection) -> bool:
@@ -28,10 +42,10 @@ def sweep_deleted(connection: Connection) -> bool:
 
 def _sweep_workflow(connection: Connection, workflow_id: int) -> bool:
     settled = (_r.workflow_id == workflow_id, _r.ended.is_not(None), ~exists().where(wakes.c.run_id == _r.id))
-    if ids := list(connection.scalars(select(_r.id).where(*settled).limit(ROWS // 10))):
+    if ids := list(connection.scalars(select(_r.id).where(*settled).limit(_RUNS))):
         remove_runs(connection, ids)
         return True
-    some = select(_h.id).where(_h.workflow_id == workflow_id).limit(ROWS)
+    some = select(_h.id).where(_h.workflow_id == workflow_id).limit(_ENTRIES)
     if connection.execute(delete(history).where(_h.workflow_id == workflow_id, _h.id.in_(some))).rowcount:
         return True
     in_use = exists().where(_r.workflow_id == workflow_id) | exists().where(
@@ -48,11 +62,12 @@ def _sweep_workflow(connection: Connection, workflow_id: int) -> bool:
 
 
 def remove_runs(connection: Connection, ids: list[str]) -> bool:
-    """Whether they are gone. A run with a great many actions takes several calls."""
-    key = (_a.run_id, _a.path, _a.name)
-    some = select(*key).where(_a.run_id.in_(ids)).limit(ROWS)
-    if connection.execute(delete(actions).where(tuple_(*key).in_(some))).rowcount == ROWS:
-        return False
+    """Whether they are gone. Runs with many or large actions take several calls."""
+    listed, deadline = dumps(ids), perf_counter() + SECONDS
+    while _REMOVE_ACTIONS.run(connection, listed, ACTIONS) == ACTIONS:
+        if perf_counter() > deadline:
+            return False
     connection.execute(delete(chunks).where(chunks.c.run_id.in_(ids)))
     connection.execute(delete(runs).where(_r.id.in_(ids)))
+    large_values.release(connection, ids)
     return True

@@ -11,10 +11,10 @@ _FRESH = {"Cache-Control": "no-store"}
 
 async def _health(request: Request) -> JSONResponse:
     scheduler = request.app.state.scheduler
-    if trouble := scheduler.trouble or scheduler.defect:
+    if failure := scheduler.failure:
         # Anyone may ask, and an error's own text can hold a path or a user's data.
         what = (
-            "The database cannot be used" if isinstance(trouble, StoreError) else "The scheduler is failing"
+            "The database cannot be used" if isinstance(failure, StoreError) else "The scheduler is failing"
         )
         cause = f"{what}. The server's log says why."
         return JSONResponse({"status": "failing", "cause": cause}, 503, _FRESH)

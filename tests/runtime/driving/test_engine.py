@@ -5,14 +5,14 @@ from tickwork.errors import ConflictError, NotFoundError
 from tickwork.findings import DefinitionError
 from tickwork.instants import MINUTE
 from tickwork.interpreter.model import Answer
-from tickwork.runtime.driving.engine import Engine
+from tickwork.runtime.driving.retention import Retention
 from tickwork.runtime.managing import deploying, operating
 from tickwork.runtime.settings import Settings
 
 
 def test_a_run_without_calls_is_born_and_finished_in_one_commit(world):
     world.deploy(chain(A=compose(1), B=compose("@outputs('A')")))
-    world.scheduler.step()
+    world.scheduler.tick()
     assert world.runs()[0]["status"] == "Succeeded"
 
 
@@ -117,8 +117,9 @@ def test_deleting_cancels_runs_frees_the_name_and_leaves_nothing_behind(world):
     assert world.do(deploying.delete, "w") == 1
     with pytest.raises(NotFoundError):
         world.runs()
-    engine = Engine(world.runtime)
-    while engine.step().next_due is not None:
+    world.advance()
+    retention = Retention(world.runtime)
+    while retention.sweep():
         pass
     tables = ["workflows", "versions", "originals", "triggers", "history", "runs", "actions", "wakes"]
     assert [table for table in tables if world.sql(f"SELECT * FROM {table}")] == []

@@ -212,7 +212,8 @@ def test_an_outage_stays_until_every_trigger_has_learnt_of_it(world):
 
 
 def test_a_large_run_goes_in_bounded_batches_and_a_pass_waits_an_hour(world, monkeypatch):
-    monkeypatch.setattr(sweeping, "ROWS", 20)
+    monkeypatch.setattr(sweeping, "ACTIONS", 20)
+    monkeypatch.setattr(sweeping, "SECONDS", 0)
     world.run({"Each": foreach("@range(0, 50)", {"C": compose(1)})})
     world.advance(10 * DAYS - 60)
     sweeper, left = retention.Retention(world.runtime), [count(world, "actions")]

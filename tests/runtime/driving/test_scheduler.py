@@ -9,11 +9,17 @@ from tests.world import KEY, every, http
 from tickwork.connectors import Connectors
 from tickwork.definition.loading import source_from_json
 from tickwork.runtime import checking
-from tickwork.runtime.driving.scheduler import scheduler_for
+from tickwork.runtime.driving.node import Node
+from tickwork.runtime.driving.scheduler import Scheduler
+from tickwork.runtime.events import TriggerFired
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.opening import open_runtime
 from tickwork.runtime.showing import views
 from tickwork.store.browsing import RunFilter
+
+
+def scheduler_for(runtime, connectors):
+    return (Node if runtime.database.shared else Scheduler)(runtime, connectors)
 
 
 @pytest.fixture
@@ -27,21 +33,21 @@ def runtime(location, receiver):
 
 
 def test_a_paused_scheduler_holds_the_store_and_fires_only_when_resumed(runtime, receiver):
-    entries, stepped = [], threading.Event()
+    entries, ticked = [], threading.Event()
 
-    def on_commit(tx):
-        entries.extend(tx.entries)
+    def on_commit(events):
+        entries.extend(event for event in events if isinstance(event, TriggerFired))
         if threading.current_thread().name == "tickwork-scheduler":
-            stepped.set()
+            ticked.set()
 
     async def main():
         async with scheduler_for(runtime, Connectors()).running(paused=True) as scheduler:
-            assert await asyncio.to_thread(stepped.wait, 60)
+            assert await asyncio.to_thread(ticked.wait, 60)
             assert runtime.database.has_scheduler() and entries == []
             scheduler.resume()
             await asyncio.to_thread(receiver.wait_for, 1)
 
-    runtime.listeners.append(on_commit)
+    runtime.events.subscribe(on_commit)
     asyncio.run(main())
     assert len(entries) == 1
 
@@ -61,13 +67,13 @@ def test_a_stop_that_is_itself_cancelled_still_ends_the_thread(runtime, receiver
     assert "tickwork-scheduler" not in [thread.name for thread in threading.enumerate()]
 
 
-@pytest.mark.parametrize(("patience", "status"), [(0, "Running"), (60, "Succeeded")])
-def test_a_stop_waits_for_a_call_only_as_long_as_it_is_told(runtime, receiver, patience, status):
+@pytest.mark.parametrize(("drain_seconds", "status"), [(0, "Running"), (60, "Succeeded")])
+def test_a_stop_waits_for_a_call_only_as_long_as_it_is_told(runtime, receiver, drain_seconds, status):
     answered = threading.Event()
     receiver.script(Reply(hold=answered))
 
     async def main():
-        async with scheduler_for(runtime, Connectors()).running(patience=patience):
+        async with scheduler_for(runtime, Connectors()).running(drain_seconds=drain_seconds):
             await asyncio.to_thread(receiver.wait_for, 1)
             asyncio.get_running_loop().call_later(0.2, answered.set)
 
@@ -79,10 +85,10 @@ def test_a_stop_waits_for_a_call_only_as_long_as_it_is_told(runtime, receiver, p
 def test_a_scheduler_whose_thread_dies_does_not_pass_for_healthy(runtime, caplog):
     async def main():
         scheduler = scheduler_for(runtime, Connectors())
-        scheduler._step = lambda: 1 / 0
+        scheduler._tick = lambda: 1 / 0
         async with scheduler.running():
             await asyncio.to_thread(scheduler._thread.join)
-            assert isinstance(scheduler.defect, ZeroDivisionError)
+            assert isinstance(scheduler.failure, ZeroDivisionError)
 
     asyncio.run(main())
     assert "The scheduler has stopped" in caplog.text

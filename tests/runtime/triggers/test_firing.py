@@ -68,9 +68,9 @@ def test_the_first_firing_survives_an_outage(world):
 def test_a_busy_scheduler_fires_late_and_drops_nothing(world):
     world.deploy(None, every(1, "Second"))
     engine = Engine(world.runtime)
-    engine.step()
+    engine.tick()
     world.clock.now += 50 * SECOND
-    while engine.step().next_due <= world.clock.now:
+    while engine.tick().next_due <= world.clock.now:
         pass
     assert len(world.runs()) == 51
 
@@ -78,9 +78,9 @@ def test_a_busy_scheduler_fires_late_and_drops_nothing(world):
 def test_a_suspend_is_an_outage(world):
     world.deploy(None, every(1, "Second"))
     engine = Engine(world.runtime)
-    engine.step()
+    engine.tick()
     world.clock.now += DAY
-    engine.step()
+    engine.tick()
     assert reasons(world) == ["first save", "missed", "schedule"]
     assert world.history()[1]["count"] == 86_399
 
@@ -303,7 +303,7 @@ def test_a_backlog_of_millions_takes_turns_with_others(world):
     world.deploy(None, windows(1, "Second", startTime="2029-01-01T00:00:00Z"), name="backlog")
     world.deploy(None, every(1, "Second"))
     for _ in range(3):
-        world.scheduler.step()
+        world.scheduler.tick()
         world.clock.now += SECOND
     assert world.times() == ["09:00:00", "09:00:01", "09:00:02"]
     assert 100 < len(world.runs("backlog")) <= 600

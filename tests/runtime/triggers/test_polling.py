@@ -104,7 +104,7 @@ def test_the_cursor_is_forgotten_only_when_the_source_changes(world, feed):
 def test_a_crash_between_poll_and_commit_fetches_the_same_items_again(world):
     world.answers["t"] = lambda call: NOTHING if call.cursor else Answer(200, {}, [1, 2], cursor=2)
     world.deploy(ITEM, poll(splitOn="@triggerBody()"))
-    world.scheduler.step()
+    world.scheduler.tick()
     world.restart()
     world.advance(60)
     assert [call.cursor for call in world.calls] == [None, None, 2]

@@ -67,7 +67,7 @@ def test_a_jump_under_a_running_scheduler(world):
     engine = Engine(world.runtime)
     for seconds in (0, AHEAD + 10, 55, -AHEAD, 55):
         world.clock.now += seconds * SECOND
-        while engine.step().next_due <= world.clock.now:
+        while engine.tick().next_due <= world.clock.now:
             pass
     assert fired(world) == [f"30-01-07T09:0{n}" for n in range(3)] + ["33-01-07T09:00", "33-01-07T09:01"]
 

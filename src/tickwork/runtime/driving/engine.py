@@ -1,216 +1,243 @@
-"""One step of the scheduler: everything that is due, in one commit.
+"""One tick of the scheduler: what is due, in one short transaction.
 
-A step applies the answers that have come in, wakes runs, fires triggers and claims calls, a bounded amount
-of each. Its calls are handed out only after it has committed. It does not sleep or touch the network, so the
-same engine serves the real clock and a virtual one.
+A tick has four stages: it applies the answers that have come in, wakes runs, fires triggers and claims calls. Each
+stage is bounded in number and in time, and shared fairly among workflows (see `fairness`). The calls are handed out
+only after the commit. A tick neither sleeps nor calls out, so one engine serves the real clock and a virtual one.
 
-If a step fails for any reason but the database's health, the following steps take one thing each, until
-the one at fault is found and set aside.
+If a tick fails and the database is not to blame, it is rolled back and done again with a transaction for each item.
+An item that fails alone is set aside, and all the others go on.
 """
 
-import logging
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from time import perf_counter
 
 from tickwork.errors import ContentionError, StoreError
 from tickwork.instants import SECOND, Instant, earliest
 from tickwork.interpreter.model import Answer, Call, Cause, Wake
-from tickwork.runtime.driving import dispatch, faults, liveness, succession
+from tickwork.runtime.driving import dispatch, faults
+from tickwork.runtime.driving.fairness import FairOrder, round_robin
+from tickwork.runtime.driving.faults import Owner
+from tickwork.runtime.driving.heartbeat import Heartbeat
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import children, firing, polling, subscribing
-from tickwork.store import facts, sweeping, triggers, wakes
+from tickwork.store import facts, queues, runs, triggers, wakes
 from tickwork.store.database import StaleError
+from tickwork.store.queues import Ticket
+from tickwork.store.triggers import TriggerRow
+from tickwork.store.wakes import QueuedWake
 
 BATCH = 200
+_ANSWERS_END, _WAKES_END, _TRIGGERS_END = 0.02, 0.03, 0.04
+"""Seconds into a tick at which each stage stops. Time that one leaves goes to the next."""
 _LOCKED_PAUSE = SECOND // 50
 """Before looking again at rows that are due but that another node holds."""
 
-log = logging.getLogger("tickwork")
-_T = TypeVar("_T")
+Answered = tuple[Call, Answer]
 
 
-class Step(NamedTuple):
-    calls: list[Call]
-    next_due: Instant | None
+@dataclass(slots=True)
+class Tick:
+    """What a tick has committed."""
+
+    next_due: Instant | None = None
     """When there is next something to do, unless an answer or a command comes first."""
-    answered: int = 0
-    """How many of the engine's answers it has dealt with for good."""
+    calls: dict[Ticket, Call] = field(default_factory=dict)
+    """Those to make now."""
+    answered: list[Answered] = field(default_factory=list)
+    runs: set[str] = field(default_factory=set)
+    """Those that it may have changed."""
 
 
 class Engine:
     def __init__(self, runtime: Runtime, *, real_time: bool = True) -> None:
         self.runtime = runtime
-        self.answers: deque[tuple[Call, Answer]] = deque()
+        self.answers: deque[Answered] = deque()
         """Any thread may append. An answer leaves only once it is committed."""
-        self.draining = False
+        self.paused = False
         """While set, answers are recorded and nothing new is begun."""
-        self.hand_over: Callable[[Transaction, list[wakes.Waiting]], None] | None = None
-        """Takes a step's calls before it commits, and answers for their being made whoever dies."""
-        self.base_url: str | None = None
-        """Where this server is reached. In a cluster, links lead there once the node that they led to is gone."""
-        self._may_fire = True
+        self.enqueue: Callable[[Transaction, list[Ticket]], None] | None = None
+        """In a cluster: puts a tick's calls on the job queue, in its transaction, in place of `Tick.calls`."""
+        self.heartbeat = Heartbeat(runtime, real_time)
         self._real_time = real_time
-        self._beaten: Instant | None = None
-        self._untidy = False
-        self._careful_steps = 0
-        self._suspect: faults.Suspect | None = None
-        self._answered = 0
-        self._calls: list[Call] = []
-        self._room_for_calls = True
+        self._began = 0.0
+        self._answers_order, self._wakes_order, self._triggers_order = FairOrder(), FairOrder(), FairOrder()
 
     def start(self, alone: bool = True) -> None:
+        """`alone` says that no other scheduler is running, so that nobody is making the calls in flight."""
         with self.runtime.write() as tx:
-            if self.hand_over is None:
+            if alone:
                 wakes.recall(tx.connection)
-            liveness.start(tx, alone)
+            self.heartbeat.start(tx, alone)
 
     def stop(self) -> None:
-        with self.runtime.write() as tx:
-            # Through the instant before: a point at this very time has not been dealt with.
-            tx.now -= 1
-            if self._real_time:
-                liveness.beat(tx)
-            else:
-                liveness.alive_at(tx, tx.now)
+        self.heartbeat.stop()
 
-    def step(self) -> Step:
-        careful = self._careful_steps > 0
-        self._suspect, self._answered, self._calls = None, 0, []
+    def tick(self) -> Tick:
+        answers, tick = [*self.answers.copy()], Tick()
+        with suppress(StaleError, ContentionError):
+            self.heartbeat.beat_if_due()
         try:
-            step = self._commit(careful)
-        except (StaleError, ContentionError):
-            return Step([], self.runtime.clock())
-        except StoreError:
-            raise
+            tick = self._all_together(answers)
+        except StaleError:
+            tick.next_due = self.runtime.clock()
         except Exception as error:
-            self._recover(careful, error)
-            step = Step([], self.runtime.clock())
-        for _ in range(self._answered):
-            self.answers.popleft()
-        return step._replace(answered=self._answered)
+            if isinstance(error, StoreError) and not isinstance(error, ContentionError):
+                raise
+            self._one_by_one(answers, tick)
+        if tick.answered:
+            done = {*map(id, tick.answered)}
+            taken = [self.answers.popleft() for _ in answers]
+            self.answers.extendleft(each for each in reversed(taken) if id(each) not in done)
+        return tick
 
-    def _recover(self, careful: bool, error: Exception) -> None:
-        if not careful:
-            self._careful_steps, self._answered = 4 * BATCH, 0
-        elif self._suspect is None:
-            raise error
-        else:
-            self.set_aside(self._suspect, error)
-
-    def set_aside(self, suspect: faults.Suspect, error: Exception) -> None:
-        log.error("Setting aside %s, which cannot be handled.", suspect, exc_info=error)
-        with self.runtime.write() as tx:
-            faults.set_aside(tx, suspect, error)
-
-    def _commit(self, careful: bool) -> Step:
-        parts: list[Callable[[Transaction, int], bool]] = [self._apply_answers]
-        if not self.draining:
-            parts += [self._wake_runs, self._fire_triggers, self._claim_calls]
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
         with self.runtime.write(exclusive=False) as tx:
-            beating = self._real_time and (
-                self._beaten is None or not 0 <= tx.now - self._beaten < liveness.BEAT
-            )
-            if beating:
-                liveness.beat(tx)
-                self.runtime.catalog.age(tx.now)
-                if self.runtime.database.shared:
-                    succession.follow_base_url(tx, self.base_url)
-                    self._may_fire = succession.follow_time_data(tx)
-            if careful:
-                found = any(part(tx, 1) for part in parts)
-                self._careful_steps = self._careful_steps - 1 if found else 0
-            else:
-                for part in parts:
-                    part(tx, BATCH)
-            tx.flush()
-            if beating or self._untidy:
-                ours = self.runtime.database.try_turn(tx.connection)
-                self._untidy = ours and sweeping.sweep_deleted(tx.connection)
-            next_due = self._next_due(tx)
-        if beating:
-            self._beaten = tx.now
-        return Step(self._calls, next_due)
+            if self.heartbeat.has_lapsed(tx.now):  # The next beat must decide what was missed.
+                raise StaleError
+            yield tx
 
-    def _next_due(self, tx: Transaction) -> Instant | None:
-        if len(self.answers) > self._answered or self._untidy:
-            return tx.now
-        if self.draining:
-            return None
-        due = earliest(
-            triggers.next_due(tx.connection) if self._may_fire else None,
+    def _deadline(self, seconds: float) -> float | None:
+        return self._began + seconds if self._real_time else None
+
+    def _all_together(self, answers: list[Answered]) -> Tick:
+        tick = Tick()
+        with self._transaction() as tx:
+            self._began = perf_counter()
+            tick.answered = self._apply_answers(tx, answers)
+            if not self.paused:
+                self._wake_runs(tx, queues.take_due(tx.connection, wakes.TIMERS, tx.now, BATCH))
+                tx.flush()
+                if self.heartbeat.may_fire:
+                    self._fire_triggers(tx, triggers.take_due(tx.connection, tx.vault, tx.now, BATCH))
+                tick.next_due = self._next_due(tx, self._claim_calls(tx, tick.calls))
+            if len(tick.answered) < len(answers):
+                tick.next_due = tx.now
+            # Work that is due, and of which none could be taken, is locked by another node.
+            idle = not (tx.runs or tx.entries or tick.answered)
+            if idle and self._real_time and tx.runtime.database.shared and tick.next_due is not None:
+                tick.next_due = tick.next_due if tick.next_due > tx.now else tx.now + _LOCKED_PAUSE
+        tick.runs.update(tx.runs)
+        return tick
+
+    def _next_due(self, tx: Transaction, claimed: dispatch.Claimed) -> Instant | None:
+        return earliest(
+            tx.now if claimed.more else None,
+            triggers.next_due(tx.connection) if self.heartbeat.may_fire else None,
             wakes.next_due(tx.connection, wakes.TIMERS),
-            wakes.next_due(tx.connection, wakes.CALLS) if self._room_for_calls else None,
+            wakes.next_due(tx.connection, wakes.CALLS) if claimed.has_room else None,
         )
-        if due is not None and self._real_time and tx.runtime.database.shared and not (tx.runs or tx.entries):
-            return due if due > tx.now else tx.now + _LOCKED_PAUSE
-        return due
 
-    def _for_a_while(self, items: Iterable[_T]) -> Iterator[_T]:
-        """Under a real clock each part of a step stops after 40 ms; what is left stays due."""
-        enough = time.perf_counter() + 0.04
-        for item in items:
-            yield item
-            if self._real_time and time.perf_counter() > enough:
-                return
-
-    def _apply_answers(self, tx: Transaction, most: int) -> bool:
-        answers = list(islice(self.answers.copy(), most))
-        if answers:
-            self._suspect, self._answered = faults.Suspect.behind(answers[0][0].run, answers[0][0].path), 1
-            tx.take_runs(call.run for call, _ in answers if call.run)
-        for count, (call, answer) in enumerate(self._for_a_while(answers), 1):
-            self._suspect, self._answered = faults.Suspect.behind(call.run, call.path), count
+    def _apply_answers(self, tx: Transaction, answers: Sequence[Answered]) -> list[Answered]:
+        """Gives those that are dealt with. One whose run another node holds is left for a later tick."""
+        applied = []
+        if len(answers) > BATCH:
+            answers = round_robin(answers, [call.version.workflow_id for call, _ in answers])[:BATCH]
+        tx.take_runs((call.run for call, _ in answers if call.run), wait=False)
+        workflows = [call.version.workflow_id for call, _ in answers]
+        for answered in self._answers_order.take(answers, workflows, self._deadline(_ANSWERS_END)):
+            call, answer = answered
             if not call.run:
                 (subscribing if call.kind == subscribing.KIND else polling).answered(tx, call, answer)
             elif run := tx.runs.get(call.run):
                 tx.advance(run, Wake(call.run, call.path, call.name, Cause.ANSWER, tx.now, call, answer))
-        return self._answered > 0
+            elif runs.exists(tx.connection, call.run):
+                continue
+            applied.append(answered)
+        return applied
 
-    def _wake_runs(self, tx: Transaction, most: int) -> bool:
-        due = wakes.take_due(tx.connection, wakes.TIMERS, tx.now, most)
-        if due:
-            self._suspect = faults.Suspect(run=due[0].key.run)
-            tx.take_runs((waiting.key.run for waiting in due), wait=False)
-        for waiting in self._for_a_while(due):
+    def _wake_runs(self, tx: Transaction, due: Sequence[QueuedWake]) -> None:
+        tx.take_runs((waiting.key.run for waiting in due), wait=False)
+        workflows = [waiting.workflow_id for waiting in due]
+        for waiting in self._wakes_order.take(due, workflows, self._deadline(_WAKES_END)):
             run_id, path, name, cause = waiting.key
-            self._suspect = faults.Suspect(run=run_id)
             run = tx.runs.get(run_id)
             if run is None:
                 faults.forget_if_orphaned(tx, run_id)
-            elif (path, name, cause) not in run.changes.wakes:  # Else this step has already superseded it.
+            elif (path, name, cause) not in run.changes.wakes:  # Else this tick has already superseded it.
                 event = wakes.read_event(tx.connection, tx.vault, waiting, tx.version)
                 if event.cause is Cause.CALL:
                     children.call(tx, run, event)
                 else:
-                    run.forget(path, name, event.cause)
+                    run.forget(path, name, Cause(cause))
                     tx.advance(run, event)
-        return bool(due)
 
-    def _fire_triggers(self, tx: Transaction, most: int) -> bool:
-        tx.flush()
-        rows = triggers.take_due(tx.connection, tx.vault, tx.now, most) if self._may_fire else []
+    def _fire_triggers(self, tx: Transaction, rows: Sequence[TriggerRow]) -> None:
         if not rows:
-            return False
-        self._suspect = faults.Suspect(trigger=rows[0].id)
-        self.runtime.catalog.load(tx.connection, [row.version_id for row in rows])
+            return
         outages = facts.outages_since(tx.connection, min(row.next_at or tx.now for row in rows))
-        for row in self._for_a_while(rows):
-            firing.process_due(tx, row, max(1, most // len(rows)), outages)
-        return True
+        workflows, share = [row.workflow_id for row in rows], max(1, BATCH // len(rows))
+        for done, row in enumerate(self._triggers_order.take(rows, workflows, self._deadline(_TRIGGERS_END))):
+            # Definitions are read in batches that double, so that the deadline is seen between huge ones.
+            if done & (done + 1) == 0:
+                self.runtime.catalog.load(tx.connection, [r.version_id for r in rows[done : 2 * done + 1]])
+            firing.process_due(tx, row, share, outages)
 
-    def _claim_calls(self, tx: Transaction, most: int) -> bool:
+    def _claim_calls(self, tx: Transaction, calls: dict[Ticket, Call]) -> dispatch.Claimed:
         tx.flush()
-        claimed, self._room_for_calls = dispatch.claim(tx, most)
-        if self.hand_over is not None:
-            self.hand_over(tx, claimed)
-            return bool(claimed)
-        for waiting in claimed:
-            self._suspect = faults.Suspect.behind(waiting.key.run, waiting.key.path)
-            self._calls.append(
-                wakes.read_call(tx.connection, tx.vault, waiting.key, waiting.attempt, tx.version)
-            )
-        return bool(claimed)
+        claimed = dispatch.claim(tx, BATCH)
+        tickets = [Ticket(waiting.key, waiting.attempt) for waiting in claimed.calls]
+        if self.enqueue is not None:
+            self.enqueue(tx, tickets)
+            return claimed
+        for ticket in tickets:
+            try:
+                calls[ticket] = wakes.read_call(tx.connection, tx.vault, *ticket, tx.version)
+            except Exception as error:
+                tx.runtime.database.raise_if_unusable(error)
+                faults.set_aside(tx, Owner.of_call(ticket.key.run, ticket.key.path), error)
+        return claimed
+
+    def _one_by_one(self, answers: list[Answered], tick: Tick) -> None:
+        """The same stages, to find the item at fault."""
+        self._began, tick.next_due = perf_counter(), self.runtime.clock()
+        workflows = [call.version.workflow_id for call, _ in answers]
+        for answered in self._answers_order.take(answers, workflows, self._deadline(_ANSWERS_END)):
+            owner = Owner.of_call(answered[0].run, answered[0].path)
+            if self._alone(owner, partial(self._apply_answers, answers=[answered])):
+                tick.answered.append(answered)
+        if self.paused:
+            return
+        with self.runtime.database.write() as connection:
+            due = queues.take_due(connection, wakes.TIMERS, self.runtime.clock(), BATCH)
+            rows = queues.triggers_due(connection, self.runtime.clock(), BATCH * self.heartbeat.may_fire)
+        workflows = [waiting.workflow_id for waiting in due]
+        for waiting in self._wakes_order.take(due, workflows, self._deadline(_WAKES_END)):
+            self._alone(Owner(run=waiting.key.run), partial(self._wake_run, run_id=waiting.key.run))
+        workflows = [workflow_id for _, workflow_id in rows]
+        for trigger_id, _ in self._triggers_order.take(rows, workflows, self._deadline(_TRIGGERS_END)):
+            self._alone(Owner(trigger=trigger_id), partial(self._fire_trigger, trigger_id=trigger_id))
+        calls: dict[Ticket, Call] = {}
+        with suppress(StaleError, ContentionError):
+            with self._transaction() as tx:
+                self._claim_calls(tx, calls)
+            tick.calls = calls
+
+    def _wake_run(self, tx: Transaction, run_id: str) -> None:
+        self._wake_runs(tx, queues.take_due_of_runs(tx.connection, [run_id], wakes.TIMERS, tx.now, 1))
+
+    def _fire_trigger(self, tx: Transaction, trigger_id: int) -> None:
+        row = triggers.take(tx.connection, tx.vault, trigger_id)
+        if row is not None and row.due is not None and row.due <= tx.now:
+            self._fire_triggers(tx, [row])
+
+    def _alone(self, owner: Owner, work: Callable[[Transaction], object]) -> bool:
+        """Do one item in a transaction of its own. Gives whether the work gave anything, or was set aside."""
+        try:
+            with self._transaction() as tx:
+                return bool(work(tx))
+        except (StaleError, ContentionError):
+            return False
+        except StoreError:
+            raise
+        except Exception as error:
+            with suppress(ContentionError):
+                with self.runtime.write(exclusive=False) as tx:
+                    faults.set_aside(tx, owner, error)
+                return True
+            return False

@@ -3,6 +3,7 @@
 Nothing here reads the thing at fault, since reading it may be what fails.
 """
 
+import logging
 from typing import NamedTuple
 
 from tickwork.interpreter.model import Reason, Status, fault
@@ -12,35 +13,39 @@ from tickwork.runtime.events import RunSetAside, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import browsing, history, runs, triggers, wakes, workflows
 
+log = logging.getLogger("tickwork")
 
-class Suspect(NamedTuple):
+
+class Owner(NamedTuple):
+    """The run or the trigger that an item of work belongs to."""
+
     run: str = ""
     trigger: int = 0
 
     @classmethod
-    def behind(cls, run: str, path: str) -> "Suspect":
-        """Whoever made a call."""
+    def of_call(cls, run: str, path: str) -> "Owner":
         return cls(run) if run else cls(trigger=int(path))
 
     def __str__(self) -> str:
         return f"run {self.run}" if self.run else f"trigger {self.trigger}"
 
 
-def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
+def set_aside(tx: Transaction, owner: Owner, error: Exception) -> None:
+    log.error("Setting aside %s, which cannot be handled.", owner, exc_info=error)
     # The exception's text could quote a secret, so only its type goes into the history.
     cause = f"Tickwork could not handle it ({type(error).__name__}); the log has the details."
-    if suspect.run:
-        if aborted := runs.abort(tx.connection, suspect.run, tx.now, fault("InternalServerError", cause)):
+    if owner.run:
+        if aborted := runs.abort(tx.connection, owner.run, tx.now, fault("InternalServerError", cause)):
             trigger_id, state = aborted
-            if row := browsing.run(tx.connection, suspect.run):
+            if row := browsing.run(tx.connection, owner.run):
                 ended = (Status.ABORTED, tx.now - row.started, f"InternalServerError: {cause}")
                 tx.emit(RunSetAside(tx.now, row.workflow, row.id, *ended))
             triggers.release(tx.connection, [trigger_id], tx.now)
             if state.caller:
                 tx.answer_caller(state.caller, replies.NO_RESPONSE)
         return
-    wakes.delete_of_trigger(tx.connection, suspect.trigger)
-    if suspended := triggers.suspend(tx.connection, suspect.trigger):
+    wakes.delete_of_trigger(tx.connection, owner.trigger)
+    if suspended := triggers.suspend(tx.connection, owner.trigger):
         workflow_id, name = suspended
         message = f"Trigger '{name}' is set aside until the workflow is deployed or enabled again. {cause}"
         workflows.set_fault(tx.connection, workflow_id, message)
@@ -54,6 +59,6 @@ def set_aside(tx: Transaction, suspect: Suspect, error: Exception) -> None:
 
 
 def forget_if_orphaned(tx: Transaction, run_id: str) -> None:
-    """Word may be left for a run that has since been swept away."""
+    """A wake may have been queued for a run that retention has since removed."""
     if not runs.exists(tx.connection, run_id):
         wakes.delete_all(tx.connection, run_id)

@@ -1,7 +1,7 @@
 """PgQueuer: it delivers each call to some node, watches that node's heartbeat, and hands on a dead node's calls.
 
-A job holds only keys and turns of rows in `wakes`, and is enqueued in the transaction that claims them. The rows are
-the truth: one that is gone or has moved on is passed over, and one whose job is lost gets a new job.
+No other module uses it. A job holds only tickets for rows in `wakes`, and is enqueued in the transaction that claims
+them. The rows are the truth: a ticket whose row is gone or has another attempt is passed over.
 """
 
 import asyncio
@@ -9,41 +9,39 @@ import json
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
-from pgqueuer import Job, Queries, QueueManager
+from pgqueuer import Job, Queries, QueueManager, RetryRequested
 from pgqueuer.adapters.persistence import qb
-from pgqueuer.domain.errors import RetryRequested
 from pgqueuer.domain.settings import DBSettings
-from pgqueuer.domain.types import Channel
 from pgqueuer.queries import SyncQueries
 from sqlalchemy import Connection
 
 from tickwork.errors import StoreError
 from tickwork.jsontext import dumps
 from tickwork.store.postgres import Postgres, rows_of
+from tickwork.store.queues import Ticket
 from tickwork.store.wakes import Key
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 """After this long without a heartbeat, a node's calls are made again by another."""
 
-_NAMES = DBSettings.model_construct()  # Its constructor would take names from variables such as CHANNEL.
-_BUILDER = qb.QueryQueueBuilder(_NAMES)
+# The one use of PgQueuer's inner modules. Its only public way to name its tables is the environment, where it also
+# reads bare names such as CHANNEL and TRIGGER. Nodes must agree whatever theirs holds, so we pass it its defaults.
+_NAMES = DBSettings.model_construct()
+_BUILDERS = qb.QueryBuilderEnvironment(_NAMES), qb.QueryQueueBuilder(_NAMES), qb.QuerySchedulerBuilder(_NAMES)
+
+CHANNEL = _NAMES.channel
 _ENTRYPOINT = "tickwork.call"
 _CALLS_PER_JOB = 25
 """A job costs several times what a call does. One that is delivered again repeats only its unfinished calls."""
-
-CHANNEL = str(_NAMES.channel)
-
-
-class Ticket(NamedTuple):
-    key: Key
-    attempt: int
+_TIDY_SECONDS = 5
 
 
 class _InTransaction:
-    """PgQueuer's own synchronous driver refuses a connection that is in a transaction."""
+    """A `pgqueuer.db.SyncDriver`. PgQueuer's own refuses a connection that is in a transaction."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -58,32 +56,17 @@ def enqueue(connection: Connection, tickets: Sequence[Ticket]) -> None:
         for first in range(0, len(tickets), _CALLS_PER_JOB)
     ]
     if jobs:
-        SyncQueries(_InTransaction(connection), _BUILDER).enqueue(
-            [_ENTRYPOINT] * len(jobs), jobs, [0] * len(jobs)
-        )
-
-
-def enqueued(connection: Connection) -> set[Ticket]:
-    rows = rows_of(connection, f"SELECT payload FROM {_NAMES.queue_table} WHERE entrypoint = $1", _ENTRYPOINT)
-    return {ticket for row in rows for ticket in _tickets_in(cast(bytes, row["payload"]))}
-
-
-def _tickets_in(payload: bytes) -> list[Ticket]:
-    return [Ticket(Key(*key), attempt) for key, attempt in json.loads(payload)]
-
-
-def prune(connection: Connection) -> None:
-    """PgQueuer deletes a finished job itself, but keeps a log of it. The run's own history says more."""
-    rows_of(connection, f"DELETE FROM {_NAMES.queue_table_log} WHERE created < now() - interval '10 seconds'")
+        queries = SyncQueries(_InTransaction(connection), _BUILDERS[1])
+        queries.enqueue([_ENTRYPOINT] * len(jobs), jobs, [0] * len(jobs))
 
 
 class _Driver:
-    """PgQueuer's worker ends when its connection does. Through this it only waits, and its heartbeats go on."""
+    """A `pgqueuer.db.Driver`. With PgQueuer's own, the consumer ends when its connection does; with this it waits."""
 
     def __init__(self, database: Postgres) -> None:
         self._database = database
         self._threads = ThreadPoolExecutor(3, "tickwork-jobs")
-        self.patient = False
+        self.retrying = False
         self.on_notice: Callable[[str], None] = lambda _: None
 
     async def fetch(self, query: str, *args: object) -> list[dict[str, object]]:
@@ -91,7 +74,7 @@ class _Driver:
             try:
                 return await asyncio.wrap_future(self._threads.submit(self._database.query, query, *args))
             except StoreError:
-                if not self.patient:
+                if not self.retrying:
                     raise
                 await asyncio.sleep(0.25)
 
@@ -113,44 +96,63 @@ class _Driver:
         self._threads.shutdown(wait=False)
 
 
-class Worker:
-    """`carry_out` says whether the calls' answers are committed. If not, the job goes back to the queue."""
+class Consumer:
+    """Takes jobs for this node. Unless `make_calls` says that a job is finished, it goes back to the queue."""
 
-    def __init__(self, database: Postgres, carry_out: Callable[[list[Ticket]], Awaitable[bool]]) -> None:
-        # The scheduler tells of the database's trouble.
-        logging.getLogger("pgqueuer").setLevel(logging.CRITICAL)
+    def __init__(self, database: Postgres, make_calls: Callable[[list[Ticket]], Awaitable[bool]]) -> None:
+        logging.getLogger("pgqueuer").setLevel(
+            logging.CRITICAL
+        )  # The scheduler reports a database that fails.
         self._driver = _Driver(database)
-        self._queries = Queries(cast(Any, self._driver), qb.QueryBuilderEnvironment(_NAMES), _BUILDER)
-        self._manager = QueueManager(self._queries, Channel(CHANNEL))
+        self._queries = Queries(cast(Any, self._driver), *_BUILDERS)
+        self._manager = QueueManager(self._queries, CHANNEL)
 
-        @self._manager.entrypoint(_ENTRYPOINT)
+        # No job may be lost, for nothing else would make its calls. PgQueuer would drop one that fails or is cancelled.
+        @self._manager.entrypoint(_ENTRYPOINT, on_failure="hold")
         async def _(job: Job) -> None:
-            if not await carry_out(_tickets_in(job.payload or b"[]")):
-                raise RetryRequested
+            tickets = [Ticket(Key(*key), attempt) for key, attempt in json.loads(job.payload or b"[]")]
+            with suppress(asyncio.CancelledError):
+                if await make_calls(tickets):
+                    return
+            raise RetryRequested
 
     async def install(self, alone: bool) -> None:
+        """A node that starts `alone` claims anew all calls that were in flight, so it drops their old jobs."""
         if not await self._queries.schema_is_installed():
             await self._queries.install()
         elif alone:
             await self._queries.upgrade()
+            await self._queries.clear_queue(_ENTRYPOINT)
 
-    async def work(self) -> None:
+    async def run(self) -> None:
         """Until `stop`, and then until the jobs that it holds have ended."""
-        self._driver.patient = not self.stopped
-        await self._manager.run(
-            dequeue_timeout=timedelta(seconds=1),
-            batch_size=2,  # So that a burst spreads over the nodes. The engine has already bounded the calls.
-            heartbeat_timeout=HEARTBEAT_TIMEOUT,
-            log_aggregation_interval=timedelta(0),
-        )
+        self._driver.retrying = not self.stopped
+        tidying = asyncio.create_task(self._tidy())
+        try:
+            await self._manager.run(
+                dequeue_timeout=timedelta(seconds=1),
+                batch_size=2,  # So that a burst spreads over the nodes. The engine has already bounded the calls.
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                log_aggregation_interval=timedelta(0),
+            )
+        finally:
+            tidying.cancel()
+
+    async def _tidy(self) -> None:
+        """Queue held jobs again, and clear PgQueuer's log: a run's own history says more."""
+        while not await asyncio.sleep(_TIDY_SECONDS, self.stopped):
+            with suppress(StoreError):
+                if held := await self._queries.list_failed_jobs():
+                    await self._queries.requeue_jobs([job.id for job in held])
+                await self._queries.clear_queue_log(_ENTRYPOINT)
 
     @property
     def stopped(self) -> bool:
         return self._manager.shutdown.is_set()
 
-    def hear(self, notice: str) -> None:
+    def notify(self, notice: str) -> None:
         self._driver.on_notice(notice)
 
     def stop(self) -> None:
-        self._driver.patient = False
+        self._driver.retrying = False
         self._manager.shutdown.set()

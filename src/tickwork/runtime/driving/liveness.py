@@ -1,6 +1,6 @@
 """Knowing when no scheduler was alive, and noticing a clock, zone data or holiday data that has changed.
 
-An outage is one row. Each Recurrence drops what it missed when it is next attended to, so starting up
+An outage is one row. Each Recurrence drops what it missed when it is next due, so starting up
 costs the same however many schedules there are.
 """
 
@@ -53,11 +53,17 @@ def _has_changed(tx: Transaction, alone: bool, fact: str, package: str, ours: st
     return False
 
 
-def beat(tx: Transaction, *, starting: bool = False) -> None:
-    ours = tx.runtime.database.try_turn(tx.connection, "beating")
+def beat(tx: Transaction, *, starting: bool = False, alive_until: Instant | None = None) -> None:
+    """Record that a scheduler is alive, and any outage since the last record.
+
+    `alive_until` is how long this process knows that it was alive, though it could not write so.
+    """
+    ours = tx.runtime.database.try_lock(tx.connection, "beating")
     last = facts.get_instant(tx.connection, facts.ALIVE)
     if ours:  # Only one node may act on a clock that has gone back.
         _follow_the_clock_back(tx, EARLIEST if last is None else last)
+    if last is not None and alive_until is not None:
+        last = max(last, alive_until)
     if last is None or (last < tx.now if starting else tx.now - last > LONGEST_GAP):
         facts.add_outage(tx.connection, facts.Outage(tx.now, EARLIEST if last is None else last))
         if last is not None and not starting:
@@ -95,8 +101,8 @@ def _follow_the_clock_back(tx: Transaction, alive: Instant) -> None:
 
 
 def alive_at(tx: Transaction, moment: Instant) -> None:
-    """If another node is saying so, that will do: to wait for the row would be to wait for its whole step."""
-    if tx.runtime.database.try_turn(tx.connection, "beating"):
+    """If another node is recording the same, that will do, so this does not wait for its lock."""
+    if tx.runtime.database.try_lock(tx.connection, "beating"):
         facts.put(tx.connection, facts.ALIVE, moment)
 
 

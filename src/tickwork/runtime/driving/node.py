@@ -1,31 +1,27 @@
-"""The scheduler on PostgreSQL, as one of any number. There is no leader.
+"""The scheduler on PostgreSQL, as one node of any number. There is no leader.
 
-Every node steps the same engine, taking whichever due rows no other holds. The one difference is in the calls: they go
-through a job queue, so that those of a node that dies are made by another.
+Every node ticks the same engine, taking whichever due rows no other holds. The one difference is in the calls: they go
+through a job queue (see `jobs`), so that those of a node that dies are made by another.
 """
 
 import asyncio
 import logging
 import threading
 import time
-from collections import deque
-
-from cryptography.exceptions import InvalidTag
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from tickwork.connectors import Connectors
 from tickwork.errors import StoreError
-from tickwork.interpreter.model import Call
+from tickwork.interpreter.model import Answer, Call
 from tickwork.runtime.driving import faults, jobs
-from tickwork.runtime.driving.engine import Step
-from tickwork.runtime.driving.jobs import Ticket
-from tickwork.runtime.driving.scheduler import LONGEST_SLEEP, Scheduler
+from tickwork.runtime.driving.engine import Answered, Tick
+from tickwork.runtime.driving.scheduler import DRAIN_SECONDS, LONGEST_SLEEP, STOP_SECONDS, Scheduler
 from tickwork.runtime.runtime import Runtime
-from tickwork.runtime.transaction import Transaction
-from tickwork.store import wakes
+from tickwork.store import queues, wakes
 from tickwork.store.postgres import Postgres
-from tickwork.store.presence import FROZEN_SECONDS
-
-_TIDY_SECONDS = 5
+from tickwork.store.presence import SILENT_SECONDS
+from tickwork.store.queues import Ticket
 
 log = logging.getLogger("tickwork")
 
@@ -35,120 +31,131 @@ class Node(Scheduler):
         super().__init__(runtime, connectors)
         assert isinstance(runtime.database, Postgres)
         self._database = runtime.database
-        self._worker = jobs.Worker(self._database, self._take_on)
-        self._receipts: deque[asyncio.Future[None]] = deque()
-        """One for each of the engine's answers, in their order."""
-        self._watcher = threading.Thread(target=self._watch, name="tickwork-presence", daemon=True)
+        self._consumer = jobs.Consumer(self._database, self._make_calls)
+        self._consuming: asyncio.Task[None] | None = None
+        self._readers = ThreadPoolExecutor(2, "tickwork-calls")
+        """Not the loop's own threads, which look-ups that hang can fill."""
+        self._commits: dict[int, asyncio.Future[None]] = {}
+        """By the `id` of a call that has been answered: done once the answer is committed."""
+        self._listening = True
         self._silence = 0.0
-        """Seconds for which the watcher has been waiting for the database."""
+        """Seconds for which the listener has been waiting for the database."""
         self._stopped = threading.Event()
-        self.engine.hand_over = self._enqueue
+        self.engine.enqueue = lambda tx, tickets: jobs.enqueue(tx.connection, tickets)
 
-    async def _start(self, alone: bool) -> None:
-        await self._worker.install(alone)
-        await super()._start(alone)
+    def _prepare(self, alone: bool) -> None:
+        asyncio.run_coroutine_threadsafe(self._consumer.install(alone), self._loop).result()
+        super()._prepare(alone)
         with self._database.explaining():
             self._database.presence.admit_others()
-        self._watcher.start()
-        threading.Thread(target=self._guard, name="tickwork-guard", daemon=True).start()
-        self._working = asyncio.create_task(self._worker.work())
-        self._working.add_done_callback(self._on_worker_end)
 
-    async def _drain(self, patience: float) -> None:
-        self._worker.stop()
+    def _tick_until_stopped(self) -> None:
+        listener = threading.Thread(target=self._listen, name="tickwork-presence", daemon=True)
+        listener.start()
         try:
-            await super()._drain(patience)
+            super()._tick_until_stopped()
         finally:
-            await asyncio.wait([self._working])
-            self._watcher.join()
+            self._listening = False
+            listener.join()  # Its connection is closed next.
+
+    async def start(self, *, paused: bool = False) -> None:
+        await super().start(paused=paused)
+        threading.Thread(target=self._time_out_silence, name="tickwork-timeout", daemon=True).start()
+        self._consuming = asyncio.create_task(self._consumer.run())
+        self._consuming.add_done_callback(self._on_consumer_end)
+
+    async def stop(self, drain_seconds: float = DRAIN_SECONDS) -> None:
+        self._consumer.stop()
+        try:
+            await super().stop(drain_seconds)
+        finally:
+            if self._consuming is not None:
+                await asyncio.wait([self._consuming], timeout=STOP_SECONDS)
+            if self._thread.is_alive() or (self._consuming and not self._consuming.done()):
+                self._database.hang_up(for_good=True)
+            self._readers.shutdown(wait=False)
             self._stopped.set()
 
-    def _on_worker_end(self, working: asyncio.Task[None]) -> None:
+    def _on_consumer_end(self, consuming: asyncio.Task[None]) -> None:
         """If it fails while stopping, its jobs are handed on when their heartbeats stop."""
-        if not working.cancelled() and (error := working.exception()) and not self._worker.stopped:
+        if not consuming.cancelled() and (error := consuming.exception()) and not self._consumer.stopped:
             log.error("This node makes no more calls. Restart it.", exc_info=error)
-            self.defect = error
+            self._fatal_error = error
 
-    def _enqueue(self, tx: Transaction, claimed: list[wakes.Waiting]) -> None:
-        jobs.enqueue(tx.connection, [Ticket(each.key, each.attempt) for each in claimed])
-
-    def _stepped(self, step: Step) -> None:
-        if step.answered:
-            self._loop.call_soon_threadsafe(self._acknowledge, step.answered)
-
-    def _acknowledge(self, count: int) -> None:
-        for _ in range(count):
-            if not (receipt := self._receipts.popleft()).done():
-                receipt.set_result(None)
-
-    async def _take_on(self, tickets: list[Ticket]) -> bool:
-        if self._stopping:
-            return False
-        task = self._track(self._carry_out(tickets))
-        await asyncio.wait([task])
-        return not task.cancelled() and task.result()
-
-    async def _carry_out(self, tickets: list[Ticket]) -> bool:
-        while True:
-            try:
-                calls = await asyncio.to_thread(self._read, tickets)
-            except StoreError:
-                await asyncio.sleep(LONGEST_SLEEP)
-            else:
-                await asyncio.gather(*map(self._make_and_record, calls))
-                return True
-
-    async def _make_and_record(self, call: Call) -> None:
-        await self._make(call)
-        self._receipts.append(receipt := self._loop.create_future())
-        await receipt
-
-    def _read(self, tickets: list[Ticket]) -> list[Call]:
-        calls, unreadable = [], {}
-        with self.runtime.read() as tx:
-            for key, attempt, payload in wakes.payloads_in_flight(tx.connection, tickets):
+    async def _make_calls(self, tickets: list[Ticket]) -> bool:
+        """One job. Each call is made, answered and cancelled by itself. Gives whether none is left to make."""
+        tickets = self._calls.expect(tickets)  # Before they are read, so that no cancellation falls between.
+        calls: dict[Ticket, Call] | None = None
+        try:
+            while calls is None and not self._calls.closing:
                 try:
-                    calls.append(wakes.decode_call(tx.vault, key, attempt, payload, tx.version))
-                except (ValueError, TypeError, LookupError, InvalidTag) as error:
-                    unreadable[faults.Suspect.behind(key.run, key.path)] = error
-        for suspect, cause in unreadable.items():
-            self.engine.set_aside(suspect, cause)
+                    calls = await self._loop.run_in_executor(self._readers, self._read_calls, tickets)
+                except StoreError:
+                    await asyncio.sleep(LONGEST_SLEEP)
+        finally:
+            self._calls.cancel([ticket for ticket in tickets if ticket not in (calls or ())])
+        if calls is None or self._calls.closing:
+            return False
+        if tasks := self._calls.start(calls):
+            await asyncio.wait(tasks)
+        return not (self._consumer.stopped and any(task.cancelled() for task in tasks))
+
+    def _read_calls(self, tickets: list[Ticket]) -> dict[Ticket, Call]:
+        calls, unreadable = {}, {}
+        with self.runtime.read() as tx:
+            cancelling = queues.cancelling(tx.connection, {ticket.key.run for ticket in tickets})
+            wanted = [ticket for ticket in tickets if ticket.key.run not in cancelling]
+            for row in wakes.still_in_flight(tx.connection, wanted):
+                try:
+                    calls[Ticket(row.key, row.attempt)] = wakes.unpack_call(
+                        tx.connection, tx.vault, row, tx.version
+                    )
+                except Exception as error:
+                    self._database.raise_if_unusable(error)
+                    unreadable[faults.Owner.of_call(row.run_id, row.path)] = error
+        for owner, cause in unreadable.items():
+            with self.runtime.write() as tx:
+                faults.set_aside(tx, owner, cause)
         return calls
 
-    def _watch(self) -> None:
-        """On a thread of its own, since the engine's may be waiting for the very lock that this frees."""
-        tidied = time.monotonic()
-        while not self._stopping:
+    async def _record(self, call: Call, answer: Answer) -> None:
+        """A job lasts until its answers are committed, so that those which die with this node are asked for again."""
+        self._commits[id(call)] = committed = self._loop.create_future()
+        await super()._record(call, answer)
+        await committed
+
+    def _after_tick(self, tick: Tick) -> None:
+        if tick.answered:
+            with suppress(RuntimeError):  # This tick was left behind by a stop, and the loop has ended.
+                self._loop.call_soon_threadsafe(self._on_committed, tick.answered)
+
+    def _on_committed(self, answered: list[Answered]) -> None:
+        for call, _ in answered:
+            if not (committed := self._commits.pop(id(call))).done():
+                committed.set_result(None)
+
+    def _listen(self) -> None:
+        """On a thread of its own, since a tick may be waiting for the very lock that `Presence.watch` frees."""
+        while self._listening:
             self._silence = 0
             try:
                 with self._database.explaining():
                     for notice in self._database.presence.watch(jobs.CHANNEL, LONGEST_SLEEP):
-                        self._loop.call_soon_threadsafe(self._worker.hear, notice)
-                if time.monotonic() - tidied > _TIDY_SECONDS:
-                    tidied = time.monotonic()
-                    self._tidy()
+                        self._loop.call_soon_threadsafe(self._consumer.notify, notice)
             except Exception as error:
-                if not isinstance(error, StoreError):
-                    log.exception("Watching the other nodes failed. Trying again.")
+                if not (isinstance(error, StoreError) or self._stopping):
+                    log.exception("Listening for jobs failed. Trying again.")
                 time.sleep(LONGEST_SLEEP)
 
-    def _guard(self) -> None:
-        """A silent database raises no error. This counts sleeps, so our own pauses are not blamed on it."""
+    def _time_out_silence(self) -> None:
+        """psycopg has no timeout for a query, and TCP's does not fire while a proxy answers for a dead server.
+
+        This counts sleeps and not the clock, so that a pause of this process is not blamed on the database.
+        """
         while not self._stopped.wait(LONGEST_SLEEP):
             self._silence += LONGEST_SLEEP
-            if self._silence > FROZEN_SECONDS:
+            if self._silence > SILENT_SECONDS and not self._stopping:
                 self._silence = 0
-                self.trouble = StoreError(f"{self._database.label}: it does not answer.")
-                log.error("%s Trying again.", self.trouble)
-                self._database.hang_up(for_good=self._stopping)
-            elif self._stopping and isinstance(self.trouble, StoreError):
-                self._database.hang_up(for_good=True)
-
-    def _tidy(self) -> None:
-        with self.runtime.write(exclusive=False) as tx:
-            if self._database.try_turn(tx.connection):
-                jobs.prune(tx.connection)
-                # In this order: a call that ends in between gets a needless job, never a second one.
-                flying = [Ticket(each.key, each.attempt) for each in wakes.flying(tx.connection)]
-                enqueued = jobs.enqueued(tx.connection)
-                jobs.enqueue(tx.connection, [ticket for ticket in flying if ticket not in enqueued])
+                self._tick_error = StoreError(f"{self._database.label}: it does not answer.")
+                log.error("%s Trying again.", self._tick_error)
+                self._database.hang_up()

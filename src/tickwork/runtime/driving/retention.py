@@ -1,26 +1,29 @@
-"""Removing history that is older than the retention, in small commits between the scheduler's steps.
+"""Removing old history and what deleted workflows have left, in short transactions between the scheduler's ticks.
 
 A pass walks runs, then workflows (for their triggers' history, and the runs of those with a retention of their
-own), then versions. It leaves triggers' rows alone, and those hold the marks that keep firings from repeating.
+own), then versions, then large values. It leaves triggers' rows alone, since they keep firings from repeating.
 Its place is kept in memory only: a pass that is cut short loses nothing, and the next begins afresh.
 """
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
+from time import perf_counter
 
 from sqlalchemy import Connection
 
-from tickwork.errors import StoreError
-from tickwork.instants import EARLIEST, HOUR, Duration, Instant
+from tickwork.errors import ContentionError, StoreError
+from tickwork.instants import EARLIEST, HOUR, SECOND, Duration, Instant
 from tickwork.runtime.driving.liveness import trusted_time
 from tickwork.runtime.names import stamp
 from tickwork.runtime.runtime import Runtime
-from tickwork.store import expiry, retentions, sign_outs, sweeping, triggers
+from tickwork.store import expiry, large_values, retentions, sign_outs, sweeping, triggers
 from tickwork.store.vault import Vault
 
 BATCH = 400
 _AFTER_EVERY_NAME = "A"
+_LOOK_FOR_DELETED = 5 * SECOND
+_LOCK = "tidying"
 
 log = logging.getLogger("tickwork")
 
@@ -30,40 +33,62 @@ class Retention:
         self._runtime = runtime
         self._began: Instant | None = None
         self._pass: _Pass | None = None
+        self._looked_for_deleted: Instant | None = None
 
     def sweep(self) -> bool:
-        """One batch, if a pass is due or under way. Gives whether there is more to do at once."""
-        now, retention = self._runtime.clock(), self._runtime.settings.retention
+        """A few milliseconds' work, if there is any. Gives whether there is more to do at once."""
+        now = self._runtime.clock()
+        try:
+            return self._sweep_deleted(now) or self._sweep_old(now)
+        except ContentionError:
+            self._pass = self._began = None
+        except Exception as error:
+            log.error("Old history was not removed: %s", error, exc_info=not isinstance(error, StoreError))
+            self._pass = None
+        return False
+
+    def _sweep_deleted(self, now: Instant) -> bool:
+        if self._looked_for_deleted is not None and 0 <= now - self._looked_for_deleted < _LOOK_FOR_DELETED:
+            return False
+        self._looked_for_deleted, database = now, self._runtime.database
+        with database.write() as connection:
+            more = database.try_lock(connection, _LOCK) and sweeping.sweep_deleted(connection)
+        if more:
+            self._looked_for_deleted = None
+        return more
+
+    def _sweep_old(self, now: Instant) -> bool:
+        database, retention = self._runtime.database, self._runtime.settings.retention
         if self._pass is None:
             if self._began is not None and 0 <= now - self._began < min(HOUR, retention):
                 return False
             self._began, self._pass = now, _Pass(now, retention, self._runtime.vault)
-        more = False
-        try:
-            with self._runtime.database.write() as connection:
-                if not self._runtime.database.try_turn(connection):
-                    return False  # The pass goes on after the next step.
-                more = self._pass.go_on(connection)
-        except Exception as error:
-            log.error("Old history was not removed: %s", error, exc_info=not isinstance(error, StoreError))
-            more = False
-        if not more:
+        if self._pass.ended_at is None:
+            with database.write() as connection:
+                if not database.try_lock(connection, _LOCK):
+                    return False  # The pass goes on after the next tick.
+                self._pass.go_on(connection)
+        elif not large_values.sweep(database, self._pass.ended_at):
             self._pass = None
-        return more
+        return self._pass is not None
 
 
 class _Pass:
-    """Each `yield` ends a transaction."""
+    """A transaction may end at each `yield`."""
 
     _connection: Connection
 
     def __init__(self, now: Instant, retention: Duration, vault: Vault) -> None:
+        self.ended_at: Instant | None = None
+        """Once it is through: the time, as far as that can be trusted."""
         self._vault = vault
         self._batches = self._everything(now, retention)
 
-    def go_on(self, connection: Connection) -> bool:
-        self._connection = connection
-        return any(True for _ in self._batches)
+    def go_on(self, connection: Connection) -> None:
+        self._connection, deadline = connection, perf_counter() + sweeping.SECONDS
+        for _ in self._batches:
+            if perf_counter() > deadline:
+                break
 
     def _everything(self, now: Instant, retention: Duration) -> Iterator[None]:
         self._now = self._earliest = now
@@ -73,7 +98,8 @@ class _Pass:
         yield from self._workflows()
         yield from self._versions()
         expiry.remove_outages(self._connection, self._earliest, now)
-        sign_outs.remove_expired(self._connection, trusted_time(self._connection, now, retention))
+        self.ended_at = trusted_time(self._connection, now, retention)
+        sign_outs.remove_expired(self._connection, self.ended_at)
 
     def _cutoff(self, retention: Duration) -> Instant:
         """What is older can go. Outages decide it, so they are kept as far back as the earliest cutoff."""
@@ -92,23 +118,22 @@ class _Pass:
             yield
 
     def _workflows(self) -> Iterator[None]:
-        last, done = 0, 0
+        last = 0
         while page := expiry.workflows_after(self._connection, last, self._stamp, BATCH):
             last = page[-1][0]
             for workflow_id, length, has_old in page:
                 if length:
                     before = self._cutoff(length)
                     yield from self._runs(workflow_id, before)
-                    after, done = stamp(before), done + 1
+                    after = stamp(before)
                 elif has_old:
                     after = self._stamp
                 else:
                     continue
                 while names := expiry.remove_entries(self._connection, workflow_id, after, BATCH):
-                    after, done = names[-1], done + len(names)
-                    if done >= BATCH:
-                        done = 0
-                        yield
+                    after = names[-1]
+                    yield
+                yield
             yield
 
     def _versions(self) -> Iterator[None]:

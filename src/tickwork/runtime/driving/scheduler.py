@@ -1,175 +1,232 @@
-"""The engine under the real clock: it steps on a thread of its own, and asyncio makes its calls."""
+"""The engine under the real clock: it ticks on a thread of its own, and the caller's event loop makes its calls."""
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import ExitStack, asynccontextmanager
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
 
 from tickwork.connectors import Connectors
-from tickwork.errors import StoreError
+from tickwork.definition.types import CallKind
+from tickwork.errors import StoreError, TickworkError
 from tickwork.instants import SECOND, Instant
-from tickwork.interpreter.model import Call
-from tickwork.runtime.driving.engine import Engine, Step
+from tickwork.interpreter.model import Answer, Call
+from tickwork.runtime import offloading
+from tickwork.runtime.driving.calls import CallsUnderWay
+from tickwork.runtime.driving.engine import Engine, Tick
+from tickwork.runtime.driving.prefetch import Prefetch
 from tickwork.runtime.driving.retention import Retention
-from tickwork.runtime.driving.turns import wait_until_idle
-from tickwork.runtime.driving.warming import Warming
 from tickwork.runtime.runtime import Runtime
-from tickwork.store import copying
+from tickwork.store import copying, queues
 
 LONGEST_SLEEP = 0.5
 """Seconds. It bounds how late we notice a jump of the clock, or a command from another process."""
 DRAIN_SECONDS = 5.0
+STALLED_SECONDS = 10.0
+"""With no tick for this long, the scheduler counts as failing."""
+STOP_SECONDS = 3.0
+"""How long a stop waits for the last tick."""
+_CHECK_SECONDS = 0.1
+"""How often calls under way are checked for a cancellation from elsewhere."""
+_LINGER_PER_CALL, _LONGEST_LINGER = 0.0005, 0.05
 _TIME_TO_SPARE = SECOND // 10
-_SECONDS_PER_CALL = 0.0005
-"""The most that the next step waits for the loop to send a call."""
 
 log = logging.getLogger("tickwork")
-_T = TypeVar("_T")
 
 
-def scheduler_for(runtime: Runtime, connectors: Connectors) -> "Scheduler":
-    if not runtime.database.shared:
-        return Scheduler(runtime, connectors)
-    from tickwork.runtime.driving.node import Node
-
-    return Node(runtime, connectors)
+class StalledError(TickworkError):
+    """Ticks have stopped."""
 
 
 class Scheduler:
+    """It can be started once. Neither starting nor stopping blocks the event loop."""
+
     def __init__(self, runtime: Runtime, connectors: Connectors) -> None:
         self.runtime = runtime
         self.connectors = connectors
         self.engine = Engine(runtime)
-        self.trouble: Exception | None = None
-        """Why the last step failed, while steps are failing."""
-        self.defect: BaseException | None = None
-        """What has gone wrong for good, so that only a restart helps."""
+        self._calls = CallsUnderWay(self._perform, self._record)
         self._retention = Retention(runtime)
-        self._warming = Warming(runtime)
-        self._nudge = threading.Event()
+        self._prefetch = Prefetch(runtime)
+        self._tick_error: Exception | None = None
+        self._fatal_error: BaseException | None = None
+        self._last_tick: float | None = None
+        self._last_check = 0.0
+        self._answers_awaited = 0
+        self._nudge, self._all_answered, self._ended = threading.Event(), threading.Event(), threading.Event()
         self._stopping = False
-        self._calls: set[asyncio.Task[Any]] = set()
-        self._thread = threading.Thread(target=self._work, name="tickwork-scheduler", daemon=True)
+        self._started: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, name="tickwork-scheduler", daemon=True)
+
+    @property
+    def failure(self) -> BaseException | None:
+        """Why it is not working, if it is not."""
+        if error := self._fatal_error or self._tick_error:
+            return error
+        if self._last_tick is not None and time.monotonic() - self._last_tick > STALLED_SECONDS:
+            return StalledError(f"No tick of the scheduler has ended for {STALLED_SECONDS:g} seconds.")
+        return None
+
+    async def start(self, *, paused: bool = False) -> None:
+        """If `paused`, it holds the store but begins nothing until `resume`."""
+        self.engine.paused = paused
+        self._loop = asyncio.get_running_loop()
+        self._started.set_running_or_notify_cancel()
+        self._thread.start()
+        try:
+            await asyncio.wrap_future(self._started)
+        except BaseException:
+            await self.stop(0)
+            raise
+
+    def resume(self) -> None:
+        self.engine.paused = False
+        self._nudge.set()
+
+    async def stop(self, drain_seconds: float = DRAIN_SECONDS) -> None:
+        """Calls under way get `drain_seconds` to end. The rest are made again at the next start.
+
+        A tick that is stuck is left behind. It keeps the scheduler's lock until it ends, or the process does.
+        """
+        self.engine.paused = True
+        try:
+            await self._calls.drain(drain_seconds)
+        finally:
+            self._stopping = self._calls.closing = True
+            self._nudge.set()
+            give_up = time.monotonic() + STOP_SECONDS
+            # Not `to_thread`: look-ups that hang may have taken all of its threads.
+            while self._thread.is_alive() and time.monotonic() < give_up:
+                await asyncio.sleep(0.002)
+            if self._thread.is_alive():
+                log.warning("Stopping without the scheduler's last tick. Nothing that was committed is lost.")
+            await self._calls.close(STOP_SECONDS)
+            await self.connectors.close()
 
     @asynccontextmanager
     async def running(
-        self, *, paused: bool = False, patience: float = DRAIN_SECONDS
+        self, *, paused: bool = False, drain_seconds: float = DRAIN_SECONDS
     ) -> AsyncIterator["Scheduler"]:
-        """If `paused`, it holds the store but begins nothing until `resume`.
-
-        On leaving, calls in flight get `patience` seconds to end. The rest are made again at the next start.
-        """
-        self.engine.draining = paused
-        self._loop = asyncio.get_running_loop()
-        with ExitStack() as stack:
-            alone = stack.enter_context(self.runtime.database.scheduler_lock())
-            copying.refuse_if_moved(self.runtime.database)
-            await self._start(alone)
-            stack.callback(self.runtime.events.subscribe(self._on_commit))
-            self._thread.start()
-            try:
-                yield self
-            finally:
-                await self._drain(patience)
-
-    def resume(self) -> None:
-        self.engine.draining = False
-        self._nudge.set()
-
-    async def _start(self, alone: bool) -> None:
-        await asyncio.to_thread(self.engine.start, alone)
-
-    async def _drain(self, patience: float) -> None:
-        self.engine.draining = True
+        await self.start(paused=paused)
         try:
-            if self._calls:
-                await asyncio.wait(self._calls, timeout=patience)
+            yield self
         finally:
-            self._stopping = True
-            self._nudge.set()
-            # Not awaited, so that no cancellation can release the store while the thread still writes to it.
-            self._thread.join()
-            for task in self._calls:
-                task.cancel()
-            await asyncio.gather(*self._calls, return_exceptions=True)
-            await self.connectors.close()
+            await self.stop(drain_seconds)
 
-    def _on_commit(self, _: object) -> None:
-        if threading.current_thread() is not self._thread:
-            self._nudge.set()
-
-    def _work(self) -> None:
+    def _run(self) -> None:
         try:
-            self._step_until_stopped()
+            with self.runtime.database.scheduler_lock() as alone:
+                copying.refuse_if_moved(self.runtime.database)
+                self._prepare(alone)
+                self._tick_until_stopped()
         except BaseException as error:
-            log.exception("The scheduler has stopped. Restart the server.")
-            self.defect = error
+            self._fatal_error = error
+            if not self._started.done():
+                self._started.set_exception(error)
+            else:
+                log.exception("The scheduler has stopped. Restart the server.")
+        finally:
+            self._ended.set()
 
-    def _step_until_stopped(self) -> None:
-        rested = time.monotonic()
-        while not (self._stopping and (self.trouble or not self.engine.answers)):
-            self._nudge.clear()
-            pause = self._step()
-            if self.trouble:
-                time.sleep(pause)
-            elif pause > 0 and not self._nudge.is_set() and not self._stopping:
-                self._nudge.wait(pause)
-                rested = time.monotonic()
-            elif time.monotonic() - rested > 0.1:
-                time.sleep(0.002)  # Locks are not fair: leave a gap for this process's other writers.
-                rested = time.monotonic()
+    def _prepare(self, alone: bool) -> None:
+        self.engine.start(alone)
+
+    def _tick_until_stopped(self) -> None:
+        self._last_tick = time.monotonic()
+        threading.Thread(target=self._pulse, name="tickwork-heartbeat", daemon=True).start()
+        unsubscribe = self.runtime.events.subscribe(self._on_commit)
+        self._started.set_result(None)
+        try:
+            while not (self._stopping and (self._tick_error or not self.engine.answers)):
+                self._nudge.clear()
+                pause = self._tick()
+                self._last_tick = time.monotonic()
+                if self._tick_error:
+                    time.sleep(pause)
+                elif pause > 0 and not self._stopping:
+                    self._nudge.wait(pause)
+        finally:
+            unsubscribe()
         try:
             self.engine.stop()
         except StoreError as error:
             log.error("%s", error)
 
-    def _step(self) -> float:
-        """Take a step, and say how many seconds may pass before the next."""
-        try:
-            step = self.engine.step()
-        except Exception as error:
-            if repr(self.trouble) != repr(error):
-                log.error("%s Trying again.", error, exc_info=not isinstance(error, StoreError))
-            self.trouble = error
-            return LONGEST_SLEEP
-        if self.trouble:
-            log.info("The scheduler is working again.")
-            self.trouble = None
-        self._stepped(step)
-        if not self.engine.draining and self._retention.sweep():
-            return 0
-        if step.next_due is None:
-            return LONGEST_SLEEP
-        if step.next_due - self.runtime.clock() > _TIME_TO_SPARE and self._warm(step.next_due):
-            return 0
-        return min((step.next_due - self.runtime.clock()) / SECOND, LONGEST_SLEEP)
+    def _pulse(self) -> None:
+        reported = False
+        while not self._ended.wait(1):
+            self.engine.heartbeat.pulse()
+            stalled = isinstance(failure := self.failure, StalledError)
+            if stalled and not reported:
+                log.error("%s Firings will be late.", failure)
+            reported = stalled
 
-    def _warm(self, next_due: Instant) -> bool:
-        prepared, more = self._warming.calls_out, self._warming.go_on(next_due)
-        if self._warming.calls_out and not prepared:
-            self._loop.call_soon_threadsafe(lambda: self._track(self.connectors.prepare()))
+    def _on_commit(self, _: object) -> None:
+        if threading.current_thread() is not self._thread:
+            self._nudge.set()
+
+    def _tick(self) -> float:
+        """Take a tick and do what follows from it. Gives how many seconds may pass before the next."""
+        try:
+            tick = self.engine.tick()
+        except Exception as error:
+            if repr(self._tick_error) != repr(error):
+                log.error("%s Trying again.", error, exc_info=not isinstance(error, StoreError))
+            self._tick_error = error
+            return LONGEST_SLEEP
+        if self._tick_error:
+            log.info("The scheduler is working again.")
+            self._tick_error = None
+        with suppress(StoreError):  # The next tick reports it.
+            self._cancel_unwanted_calls(tick)
+        self._after_tick(tick)
+        if not self.engine.paused and (self._retention.sweep() or self._prefetch_if_idle(tick.next_due)):
+            return 0
+        longest = _CHECK_SECONDS if self._calls.tickets() else LONGEST_SLEEP
+        if tick.next_due is None:
+            return longest
+        return min((tick.next_due - self.runtime.clock()) / SECOND, longest)
+
+    def _cancel_unwanted_calls(self, tick: Tick) -> None:
+        """A call is wanted while its row is in flight with the same attempt, whoever may have changed that."""
+        tickets, now = self._calls.tickets(), time.monotonic()
+        if tickets and (
+            now - self._last_check >= _CHECK_SECONDS or any(each.key.run in tick.runs for each in tickets)
+        ):
+            with self.runtime.database.read() as connection:
+                wanted = queues.tickets_in_flight(connection)
+            self._calls.cancel([ticket for ticket in tickets if ticket not in wanted])
+            self._last_check = now
+
+    def _after_tick(self, tick: Tick) -> None:
+        if not tick.calls:
+            return
+        self._answers_awaited = len(self.engine.answers) + len(self._calls.expect(tick.calls))
+        self._all_answered.clear()
+        with suppress(RuntimeError):  # This tick was left behind by a stop, and the loop has ended.
+            self._loop.call_soon_threadsafe(self._calls.start, tick.calls)
+        # Linger for the answers, as a group commit does. Quick ones then share the next tick, and meanwhile this
+        # thread does not fight the loop for Python's lock, which would slow both.
+        self._all_answered.wait(min(len(tick.calls) * _LINGER_PER_CALL, _LONGEST_LINGER))
+
+    def _prefetch_if_idle(self, next_due: Instant | None) -> bool:
+        if next_due is None or next_due - self.runtime.clock() < _TIME_TO_SPARE:
+            return False
+        had_http, more = self._prefetch.found_http, self._prefetch.load_some(next_due)
+        if self._prefetch.found_http and not had_http:
+            asyncio.run_coroutine_threadsafe(self.connectors.prepare(), self._loop)
         return more
 
-    def _stepped(self, step: Step) -> None:
-        if step.calls:
-            self._loop.call_soon_threadsafe(self._launch, step.calls)
-            wait_until_idle(self._loop, len(step.calls) * _SECONDS_PER_CALL)
+    async def _perform(self, call: Call) -> Answer:
+        if call.kind == CallKind.WORKER and call.run:
+            return await offloading.perform(self.runtime, call)
+        return await self.connectors.perform(call)
 
-    def _launch(self, calls: list[Call]) -> None:
-        if self._stopping:  # Nobody is left to record the answers.
-            return
-        for call in calls:
-            self._track(self._make(call))
-
-    def _track(self, work: Coroutine[None, None, _T]) -> asyncio.Task[_T]:
-        task = self._loop.create_task(work)
-        self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
-        return task
-
-    async def _make(self, call: Call) -> None:
-        self.engine.answers.append((call, await self.connectors.perform(call)))
-        self._nudge.set()
+    async def _record(self, call: Call, answer: Answer) -> None:
+        self.engine.answers.append((call, answer))
+        if len(self.engine.answers) >= self._answers_awaited:
+            self._all_answered.set()
+        if not self._nudge.is_set():
+            self._nudge.set()

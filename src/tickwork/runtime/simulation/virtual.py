@@ -3,9 +3,11 @@
 import heapq
 from collections.abc import Callable, Iterator
 
+from tickwork.definition.types import CallKind
 from tickwork.instants import Instant, earliest
 from tickwork.interpreter.model import Answer, Call, Cause
 from tickwork.interpreter.run import Run
+from tickwork.runtime import offloading
 from tickwork.runtime.driving.engine import BATCH, Engine
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
@@ -47,18 +49,25 @@ class VirtualScheduler:
         self.engine = Engine(self.runtime, real_time=False)
         self.engine.start()
 
-    def step(self) -> Instant | None:
+    def tick(self) -> Instant | None:
         """One commit. Gives the time when there is next something to do."""
-        calls, next_due, _ = self.engine.step()
-        for call in calls:
-            if (answer := self.answer(call)) is not None:
+        tick = self.engine.tick()
+        for call in tick.calls.values():
+            if (answer := self._perform(call)) is not None:
                 self.engine.answers.append((call, answer))
-        return self.clock.now if self.engine.answers else next_due
+        return self.clock.now if self.engine.answers else tick.next_due
+
+    def _perform(self, call: Call) -> Answer | None:
+        if call.kind == CallKind.WORKER and call.run:
+            return offloading.perform_blocking(self.runtime, call)
+        return self.answer(call)
+
+    step = tick  # TEMPORARY
 
     def steps_until(self, end: Instant) -> Iterator[None]:
         """Do all that is due before `end`, pausing after each commit, and leave the clock there."""
         while self.clock.now < end:
-            due = self.step()
+            due = self.tick()
             if self.coasting and due is not None and self.clock.now < due < end:
                 with self.runtime.write() as tx:
                     due = self._coast(tx, end) or due
@@ -71,7 +80,7 @@ class VirtualScheduler:
 
     def settle(self) -> None:
         """Do all that is due now."""
-        while (due := self.step()) is not None and due <= self.clock.now:
+        while (due := self.tick()) is not None and due <= self.clock.now:
             pass
 
     def lie_down_until(self, end: Instant) -> None:
@@ -119,7 +128,7 @@ class VirtualScheduler:
             if (
                 wake is None
                 or wake.due >= max(horizon, tx.now + 1)
-                or (wake.call and wake.call.kind == "workflow")
+                or (wake.call and wake.call.kind in (CallKind.CHILD_RUN, CallKind.WORKER))
             ):
                 return None if wake is None else wake.due
             tx.now = self.clock.now = max(wake.due, tx.now)

@@ -1,6 +1,6 @@
 from tests.world import compose, every, http
 from tickwork.instants import SECOND
-from tickwork.runtime.driving.warming import Warming
+from tickwork.runtime.driving.prefetch import Prefetch
 
 
 def test_only_what_is_about_to_fire_is_read_ahead(world):
@@ -8,13 +8,13 @@ def test_only_what_is_about_to_fire_is_read_ahead(world):
         actions = {"A": http() if name == "later" else compose(name)}
         world.deploy(actions, every(1, "Day", startTime=f"2030-01-07T{start}Z"), name)
     world.restart()
-    warming = Warming(world.runtime)
-    while warming.go_on(world.clock.now + 20 * SECOND):
+    prefetch = Prefetch(world.runtime)
+    while prefetch.load_some(world.clock.now + 20 * SECOND):
         pass
-    assert (world.runtime.catalog.unknown([1, 2, 3]), warming.calls_out) == ([3], False)
+    assert (world.runtime.catalog.unknown([1, 2, 3]), prefetch.found_http) == ([3], False)
 
     world.sql("UPDATE versions SET document = '{' WHERE id = 1")
     world.restart()
-    assert not Warming(world.runtime).go_on(world.clock.now)
+    assert not Prefetch(world.runtime).load_some(world.clock.now)
     world.advance(30)
     assert [run["status"] for run in world.runs("soon")] == ["Succeeded"]

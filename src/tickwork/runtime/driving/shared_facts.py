@@ -1,4 +1,4 @@
-"""What nodes can differ in, though the store goes by one value: their address, and their zone and holiday data.
+"""Facts of which the store has one value though nodes may differ: their address, and their zone and holiday data.
 
 A node that has the stored value confirms it at each beat. Once no node does, another puts its own in its place.
 """
@@ -20,7 +20,7 @@ log = logging.getLogger("tickwork")
 
 def follow_base_url(tx: Transaction, ours: str | None) -> None:
     """So that webhooks are not left calling a node that is gone."""
-    if ours and _succeeds(tx, "base url", facts.get(tx.connection, facts.BASE_URL) == ours):
+    if ours and _takes_over(tx, "base url", facts.get(tx.connection, facts.BASE_URL) == ours):
         log.warning("The node that callback URLs led to is gone. They now lead to %s.", ours)
         callbacks.serve_at(tx, ours)
 
@@ -29,7 +29,7 @@ def follow_time_data(tx: Transaction) -> bool:
     """Whether this node may fire triggers. With other data than their due times rest on, it could fire a day twice."""
     ours = {facts.ZONE_DATA: zone_data_version(), facts.HOLIDAY_DATA: holiday_data_version() or "none"}
     same = all(facts.get(tx.connection, fact) == version for fact, version in ours.items())
-    if not _succeeds(tx, "time data", same):
+    if not _takes_over(tx, "time data", same):
         return same
     log.info("No node has the earlier zone and holiday data any more; working out due times again.")
     for fact, version in ours.items():
@@ -38,10 +38,10 @@ def follow_time_data(tx: Transaction) -> bool:
     return True
 
 
-def _succeeds(tx: Transaction, subject: str, same: bool) -> bool:
+def _takes_over(tx: Transaction, subject: str, same: bool) -> bool:
     """Confirm the stored value if it is the `same` as ours. If not, say whether ours is now to replace it."""
-    # Those who have it take turns apart from those who lack it, so that no confirmation is crowded out.
-    if not tx.runtime.database.try_turn(tx.connection, f"{'confirming' if same else 'replacing'} {subject}"):
+    # Nodes that have the value use another lock than those that lack it, so that no confirmation is crowded out.
+    if not tx.runtime.database.try_lock(tx.connection, f"{'confirming' if same else 'replacing'} {subject}"):
         return False
     fact = f"{subject} confirmed"
     if not same and abs(tx.now - (facts.get_instant(tx.connection, fact) or 0)) < UNCONFIRMED:
