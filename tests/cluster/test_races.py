@@ -139,7 +139,7 @@ def test_a_node_that_is_slow_after_its_beat_holds_up_no_other(world):
         liveness.beat(slow)
         with world.runtime.write(exclusive=False) as other:
             liveness.beat(other)
-    assert world.sql("SELECT value FROM facts WHERE name = 'alive'") == [(str(world.clock.now),)]
+    assert world.sql("SELECT value FROM facts WHERE name = 'last heartbeat'") == [(str(world.clock.now),)]
 
 
 def test_retention_goes_on_after_another_node_has_had_the_lock(world):

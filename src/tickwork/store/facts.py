@@ -14,12 +14,10 @@ ZONE_DATA = "zone data"
 HOLIDAY_DATA = "holiday data"
 BASE_URL = "base url"
 """What links begin with, as of the last start of a server."""
-ALIVE = "alive"
+ALIVE = "last heartbeat"
 """When a scheduler last said so."""
 SWEPT = "swept"
 """History before this time may have been removed, of workflows that have no retention of their own."""
-ACCESS_CONTROL_UNREAD = "access control unread"
-"""Left by the migration from format 0001, whose versions lack the `accessControl` of their files."""
 
 
 class _Fact(NamedTuple):

@@ -70,6 +70,12 @@ def _change_tables() -> None:
 
 
 def _change_facts() -> None:
+    # A server of format 0001 reads 'alive' as a number when it starts, and before its work every few seconds.
+    # So one that was starting, or cut off from the database, during the upgrade fails with these words.
+    op.execute("UPDATE facts SET name = 'last heartbeat' WHERE name = 'alive'")
+    op.execute(
+        "INSERT INTO facts VALUES ('alive', 'A newer Tickwork has upgraded this database. Stop this server.')"
+    )
     # With these two, the first start revives the schedules that a wrong clock silenced, and checks due times
     # against the holiday data.
     op.execute(
