@@ -168,35 +168,6 @@ def original(connection: Connection, vault: Vault, version_id: int) -> str | Non
     return None if sealed is None else vault.open(sealed, f"original/{version_id}")
 
 
-def deployed_from_files(connection: Connection) -> list[tuple[WorkflowRow, int]]:
-    """Each with its newest version that a file gave. The designer may have saved others since."""
-    v, w = versions.c, workflows.c
-    of_a_file = (
-        v.workflow_id == w.id,
-        v.id == originals.c.version_id,
-        (v.id == w.version_id) | (w.file != ""),
-    )
-    newest = select(func.max(v.id)).where(*of_a_file).scalar_subquery()
-    version_of = dict(connection.execute(select(w.id, newest).where(newest.is_not(None))).all())
-    found = rows.fetch(connection, WorkflowRow, select(workflows).where(w.key.is_not(None)))
-    return [(row, version_of[row.id]) for row in found if row.id in version_of]
-
-
-def document(connection: Connection, vault: Vault, version_id: int) -> str:
-    row = version(connection, version_id)
-    stored = connection.scalars(select(versions.c.document).where(versions.c.id == version_id)).one()
-    return vault.open(stored, _place(row.workflow_id, row.name))
-
-
-def replace_document(connection: Connection, vault: Vault, version_id: int, text: str) -> None:
-    """For an upgrade alone: a running process would go on with the version that it has parsed."""
-    row = version(connection, version_id)
-    sealed = vault.seal(text, _place(row.workflow_id, row.name))
-    connection.execute(
-        versions.update().where(versions.c.id == version_id).values(document=sealed, digest=vault.sign(text))
-    )
-
-
 def load_versions(connection: Connection, vault: Vault, ids: Collection[int]) -> list[tuple[Version, int]]:
     """Each with the size of its document."""
     v, w = versions.c, workflows.c
