@@ -68,7 +68,7 @@ def write(call: Call | None, answer: Answer | None) -> str:
 def _stored_call(call: Call) -> StoredCall:
     return StoredCall(
         version_id=call.version.id,
-        kind=call.kind,
+        kind=str(call.kind),  # An enum would keep the fast encoder from being used.
         inputs=call.inputs,
         tracking_id=call.tracking_id,
         client_tracking_id=call.client_tracking_id,

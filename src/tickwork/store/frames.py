@@ -43,7 +43,8 @@ def failed_iteration(connection: Connection, run_id: str, loop: str, after: str,
 def payload(connection: Connection, run_id: str, record: Record, side: str) -> str | None:
     """Its `inputs` or `outputs`, as stored."""
     own = (_a.run_id == run_id, _a.path == record.path, _a.name == record.name)
-    return connection.scalar(select(_a[side]).where(*own))
+    stored: str | None = connection.scalar(select(_a[side]).where(*own))
+    return stored
 
 
 def pending(connection: Connection, run_id: str, most: int) -> list[PendingWake]:

@@ -235,8 +235,8 @@ def read_event(
         name=key.name,
         cause=Cause.ANSWER if stored.answer else Cause(key.cause),
         due=queued.due,
-        call=stored.call and _call_of(stored.call, key, queued.attempt, version_of),
-        answer=stored.answer and stored.answer.restored(),
+        call=_call_of(stored.call, key, queued.attempt, version_of) if stored.call else None,
+        answer=stored.answer.restored() if stored.answer else None,
         attempt=queued.attempt,
     )
 
@@ -246,7 +246,7 @@ def read_deferred(
 ) -> Wake | None:
     """As `read_event`, of the wake that has this key, whatever its queue."""
     queued = _FIND.first(connection, *key)
-    return queued and read_event(connection, vault, queued, version_of)
+    return read_event(connection, vault, queued, version_of) if queued else None
 
 
 def read_call(
