@@ -7,12 +7,7 @@ from typing import NamedTuple
 from tickwork import limits
 from tickwork.actions import tables
 from tickwork.actions.text import verbatim_text
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-    gives_array,
-    one_of,
-)
+from tickwork.definition.fields import Field, Findings, gives_array, one_of
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Evaluated, Member
 from tickwork.definition.workflow import Workflow

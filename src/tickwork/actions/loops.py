@@ -1,19 +1,12 @@
 """Foreach and Until.
 
 A loop's state is small however long it is: how many iterations have begun, which are running, and
-whether one has failed. Each iteration is a frame of its own, so whatever waits in one is as durable as at the top.
+whether one has failed. Each iteration has its own records, so an action in a loop can wait like any other.
 """
 
 from tickwork import limits
 from tickwork.definition.codes import Code
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-    concurrency_limit,
-    gives_array,
-    whole,
-    written_as,
-)
+from tickwork.definition.fields import Field, Findings, concurrency_limit, gives_array, whole, written_as
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Evaluated, Loop, Member
 from tickwork.definition.workflow import Workflow
@@ -27,7 +20,7 @@ from tickwork.interpreter.model import Record, Status, fault, repetition
 from tickwork.interpreter.state import LoopState
 from tickwork.jsontext import dumps
 
-_WIDTH = 20
+_DEFAULT_CONCURRENCY = 20
 _GIVE_WAY_EVERY = 50
 """Iterations after which a Foreach lets the branches beside it go on."""
 _UNTIL_COUNT, _UNTIL_TIMEOUT = 60, HOUR
@@ -51,7 +44,7 @@ def foreach(work: Execution) -> None:
         return
     work.state.loop = LoopState(item_count=len(items))
     chunks.keep_items(work.run, work.record, items)
-    _widen(work)
+    _begin_if_room(work)
 
 
 def _state(work: Execution) -> LoopState:
@@ -60,10 +53,10 @@ def _state(work: Execution) -> LoopState:
     return state
 
 
-def _widen(work: Execution) -> None:
-    """Begin one more iteration. The one after it begins only once this one waits, so quick ones keep their order."""
+def _begin_if_room(work: Execution) -> None:
+    """Begin one more iteration. The next begins only when this one waits or ends, so quick ones keep their order."""
     state = _state(work)
-    room = min(_width(work) - len(state.running), state.item_count - state.begun)
+    room = min(_concurrency(work) - len(state.running), state.item_count - state.begun)
     if room > 1 and not state.widening:
         state.widening = True
         work.resume_soon()
@@ -71,15 +64,15 @@ def _widen(work: Execution) -> None:
         _begin_iteration(work)
 
 
-def _widen_again(work: Execution) -> None:
+def _resume_foreach(work: Execution) -> None:
     _state(work).widening = False
-    _widen(work)
+    _begin_if_room(work)
 
 
-def _width(work: Execution) -> int:
+def _concurrency(work: Execution) -> int:
     if "sequential" in work.step.options:
         return 1
-    return whole_number(work.step.configuration("concurrency", "repetitions")) or _WIDTH
+    return whole_number(work.step.configuration("concurrency", "repetitions")) or _DEFAULT_CONCURRENCY
 
 
 def _close_foreach(work: Execution, path: str) -> None:
@@ -87,16 +80,16 @@ def _close_foreach(work: Execution, path: str) -> None:
     state.failed |= _end_iteration(work, path)
     if state.begun == state.item_count:
         if not state.running:
-            _release(work)
+            _drop_items(work)
             work.end_container(state.failed)
     elif state.begun % _GIVE_WAY_EVERY:
-        _widen(work)
+        _begin_if_room(work)
     else:
         state.widening = True
         work.give_way_with_loops()
 
 
-def _release(work: Execution) -> None:
+def _drop_items(work: Execution) -> None:
     chunks.drop_items(work.run, work.record)
 
 
@@ -114,7 +107,7 @@ def _close_until(work: Execution, path: str) -> None:
     """Documented: the body runs first, limits never interrupt it, and the last iteration decides the status."""
     state, options = _state(work), work.step.options
     failed = _end_iteration(work, path)
-    if (failed and "failwheniterationfailed" in options) or _is_done(work, path):
+    if (failed and "failwheniterationfailed" in options) or _condition_holds(work, path):
         work.end_container(failed)
     elif state.begun < state.max_iterations and work.at < (state.deadline or 0):
         work.give_way()
@@ -128,8 +121,8 @@ def _close_until(work: Execution, path: str) -> None:
         work.end_container(failed)
 
 
-def _is_done(work: Execution, path: str) -> bool:
-    """The test stands inside the iteration that has just ended."""
+def _condition_holds(work: Execution, path: str) -> bool:
+    """The condition is evaluated inside the iteration that has just ended."""
     inside = RunContext(work.run, work.at, work.name, path, work.step.blocks["actions"].loops)
     try:
         return work.step.condition()(inside)
@@ -148,7 +141,7 @@ def _begin_iteration(work: Execution) -> None:
 
 
 def _end_iteration(work: Execution, path: str) -> bool:
-    """Whether it failed."""
+    """End the iteration at that path, and say whether it failed."""
     frame = work.run.frame(path)
     failed = outcomes.has_failed(work.step.blocks["actions"], frame)
     Execution(work.run, work.at, work.step, frame[work.name]).end_container(failed)
@@ -182,7 +175,7 @@ TYPES = (
         blocks=("actions",),
         loop=Loop.FOR_EACH,
         check=_check_foreach,
-        behaviour=Behaviour(foreach, resume=_widen_again, close=_close_foreach, stopped=_release),
+        behaviour=Behaviour(foreach, resume=_resume_foreach, close=_close_foreach, stopped=_drop_items),
     ),
     ActionType(
         title="Until",

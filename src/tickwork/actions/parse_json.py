@@ -4,10 +4,7 @@ import re
 
 from tickwork.definition import schemas
 from tickwork.definition.codes import Code
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-)
+from tickwork.definition.fields import Field, Findings
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Member
 from tickwork.definition.workflow import Workflow

@@ -3,10 +3,7 @@
 from tickwork.actions.placement import not_in_a_loop
 from tickwork.definition import calls
 from tickwork.definition.codes import Code
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-)
+from tickwork.definition.fields import Field, Findings
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Evaluated, Member
 from tickwork.definition.workflow import Workflow

@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 from tickwork.actions.text import verbatim_text
 from tickwork.definition.codes import Code
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-    one_of,
-    required,
-    written_as,
-)
+from tickwork.definition.fields import Field, Findings, one_of, required, written_as
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Member, VariableUse
 from tickwork.definition.vocabulary import VARIABLE_TYPES
@@ -25,7 +19,7 @@ from tickwork.interpreter.execution import ActionError, Execution
 from tickwork.interpreter.sizes import payload
 from tickwork.jsontext import Json, dig, folded, json_type, member
 
-_FITS = folded(VARIABLE_TYPES)
+_PYTHON_TYPES = folded(VARIABLE_TYPES)
 # Observed: what an absent value becomes.
 _EMPTY: dict[str, Json] = {"string": "", "integer": 0, "float": 0.0, "boolean": False, "array": []}
 
@@ -39,6 +33,8 @@ class _Change(NamedTuple):
     """Takes the variable's name, its type in lower case, and `inputs.value`."""
     check_value: Callable[[Field, str, Field], Findings] | None = None
     """Takes `inputs.name`, the variable's type, and `inputs.value`."""
+    outputs: tuple[Member, ...] = (Member("body", dict),)
+    use: VariableUse = VariableUse.UPDATES
 
 
 def initialize(work: Execution) -> None:
@@ -64,14 +60,14 @@ def _declarations(work: Execution) -> Iterable[Json]:
 def _declare(work: Execution, variable: Json) -> None:
     name, kind = to_text(member(variable, "name")), to_text(member(variable, "type")).lower()
     work.tainted |= bool(work.step.secured) or work.reveals(payload(variable))
-    if kind not in _FITS:
-        raise ActionError(f"Variable '{name}' needs one of the types {', '.join(_FITS)}.")
+    if kind not in _PYTHON_TYPES:
+        raise ActionError(f"Variable '{name}' needs one of the types {', '.join(_PYTHON_TYPES)}.")
     value = member(variable, "value")
     _assign(work, name, kind, _EMPTY.get(kind) if value is None else value)
 
 
 def _assign(work: Execution, name: str, kind: str, value: Json) -> None:
-    if json_type(value) not in _FITS[kind]:
+    if json_type(value) not in _PYTHON_TYPES[kind]:
         raise ActionError(
             f"Variable '{name}' is of type {kind.title()}, and cannot take {a_type(type(value))}."
         )
@@ -94,7 +90,7 @@ def _set(work: Execution, name: str, kind: str, value: Json) -> None:
     work.keep_outputs({"body": {"name": name, "value": value}})
 
 
-def _count(function: str, work: Execution, name: str, kind: str, amount: Json) -> None:
+def _add_or_subtract(function: str, work: Execution, name: str, kind: str, amount: Json) -> None:
     if amount is None and dig(work.step.raw, "inputs", "value") is None:
         amount = 1  # Only where the definition gives no amount. One that comes out as null is an error.
     step = amount if is_number(amount) else whole_number(amount)
@@ -170,11 +166,11 @@ def _check_item(name: Field, kind: str, value: Field) -> Findings:
 
 
 _CHANGES = {
-    "SetVariable": _Change(tuple(VARIABLE_TYPES), _set, _check_assigned),
-    "IncrementVariable": _Change(("Integer", "Float"), partial(_count, "add"), _check_amount),
-    "DecrementVariable": _Change(("Integer", "Float"), partial(_count, "sub"), _check_amount),
-    "AppendToStringVariable": _Change(("String",), _append_text),
-    "AppendToArrayVariable": _Change(("Array",), _append_item, _check_item),
+    "SetVariable": _Change(tuple(VARIABLE_TYPES), _set, _check_assigned, use=VariableUse.REPLACES),
+    "IncrementVariable": _Change(("Integer", "Float"), partial(_add_or_subtract, "add"), _check_amount),
+    "DecrementVariable": _Change(("Integer", "Float"), partial(_add_or_subtract, "sub"), _check_amount),
+    "AppendToStringVariable": _Change(("String",), _append_text, outputs=()),
+    "AppendToArrayVariable": _Change(("Array",), _append_item, _check_item, outputs=()),
 }
 
 TYPES = (
@@ -190,8 +186,8 @@ TYPES = (
         ActionType(
             title=title,
             members=(Member("inputs.name", str, required=True), Member("inputs.value")),
-            outputs=() if change.apply in (_append_text, _append_item) else (Member("body", dict),),
-            variable=VariableUse.REPLACES if change.apply is _set else VariableUse.UPDATES,
+            outputs=change.outputs,
+            variable=change.use,
             behaviour=Behaviour(partial(_update, change)),
         )
         for title, change in _CHANGES.items()

@@ -3,12 +3,7 @@
 from contextlib import suppress
 
 from tickwork.definition.codes import Code
-from tickwork.definition.fields import (
-    Field,
-    Findings,
-    one_of,
-    required,
-)
+from tickwork.definition.fields import Field, Findings, one_of, required
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, Member
 from tickwork.definition.vocabulary import TIME_UNITS

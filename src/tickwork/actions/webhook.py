@@ -35,15 +35,15 @@ def start(work: Execution) -> None:
 
 def answered(work: Execution, call: Call | None, answer: Answer) -> None:
     if call is None:
-        _called_back(work, answer._replace(secret=answer.secret or calling.awaits_secret(work)))
+        _called_back(work, answer._replace(secret=answer.secret or calling.answer_is_secret(work)))
         return
     answer = calling.mark_if_secret(work, call, answer)
     if not awaits_callback(work.record):
         # The callback is proof enough of the subscription, whatever its answer says.
         held = work.run.outputs_of(work.record), bool(work.record.hidden & HIDDEN_OUTPUTS)
-        _keep(work, calling.outputs_of(answer), answer.secret)
+        _replace_outputs(work, calling.outputs_of(answer), answer.secret)
         _complete(work, *held)
-    elif calling.retried(work, call, answer):
+    elif calling.retry_later(work, call, answer):
         pass
     elif not answer.succeeded:
         echoed = _holds_signature(work, calling.outputs_of(answer))
@@ -51,15 +51,15 @@ def answered(work: Execution, call: Call | None, answer: Answer) -> None:
     elif work.run.host.simulated:
         _complete(work, {"headers": dict(answer.headers), "body": answer.body}, answer.secret)
     else:
-        _keep(work, calling.outputs_of(answer), answer.secret)
+        _replace_outputs(work, calling.outputs_of(answer), answer.secret)
         work.stand_by()
 
 
 def _called_back(work: Execution, callback: Answer) -> None:
-    """Its `body` is all that the action is to give."""
+    """The callback's `body` holds the action's whole outputs."""
     if work.call_state.active:
         work.state.webhook = WebhookState(called_back=True)
-        _keep(work, callback.body, callback.secret)
+        _replace_outputs(work, callback.body, callback.secret)
     else:
         _complete(work, callback.body, callback.secret)
 
@@ -67,10 +67,10 @@ def _called_back(work: Execution, callback: Answer) -> None:
 def _complete(work: Execution, outputs: JsonObject, secret: bool) -> None:
     work.succeed()
     _unsubscribe(work)
-    _keep(work, outputs, secret)
+    _replace_outputs(work, outputs, secret)
 
 
-def _keep(work: Execution, outputs: JsonObject, secret: bool) -> None:
+def _replace_outputs(work: Execution, outputs: JsonObject, secret: bool) -> None:
     work.record.hidden &= ~HIDDEN_OUTPUTS
     work.keep_outputs(outputs, secret or _holds_signature(work, outputs))
 
@@ -83,18 +83,23 @@ def _unsubscribe(work: Execution) -> None:
         work.send(_prepare(work, "unsubscribe"), work.at)
         work.state.webhook = WebhookState(unsubscribing=True)
     except TickworkError as error:
-        _note_failure(work, secrecy.discreet(error, work.tainted))
+        _note_failed_unsubscribe(work, secrecy.discreet(error, work.tainted))
 
 
 def unsubscribed(work: Execution, call: Call, answer: Answer) -> None:
-    """Until it is unsubscribing, this could only be the answer to a subscription that nobody waits for."""
+    """Takes an answer that comes after the action's end. A late answer to the subscription is ignored."""
     webhook = work.state.webhook
-    if webhook and webhook.unsubscribing and not calling.retried(work, call, answer) and not answer.succeeded:
-        _note_failure(work, f"It ended with {calling.code_of(answer)}.")
+    if (
+        webhook
+        and webhook.unsubscribing
+        and not calling.retry_later(work, call, answer)
+        and not answer.succeeded
+    ):
+        _note_failed_unsubscribe(work, f"It ended with {calling.code_of(answer)}.")
 
 
-def _note_failure(work: Execution, cause: str) -> None:
-    """The action's status stands: what follows it may already have run."""
+def _note_failed_unsubscribe(work: Execution, cause: str) -> None:
+    """Only its error changes, not its status: the actions after it may already have run."""
     error = work.record.error or fault("UnsubscribeFailed", "")
     message = f"{error['message']} The call to unsubscribe failed. {cause}".lstrip()
     work.record.error = work.presentable(error | {"message": message})

@@ -1,6 +1,6 @@
-"""A member of a definition with its path, and the small checks that the rest are made of.
+"""A value in a definition with its JSON path, and the small checks that larger ones are built from.
 
-Each of them passes over a member that is absent (`required` is for that) and over one that an
+Each check skips a value that is absent (`required` is for that) and one that an
 expression computes, since only a run knows its value.
 """
 
@@ -69,7 +69,7 @@ class Field(NamedTuple):
 
     @property
     def advice(self) -> str:
-        """How to give something other than text, if it is text."""
+        """If it is text, a sentence on how to write another type there."""
         if self.known_type is not str:
             return ""
         return (
@@ -100,12 +100,13 @@ def required(holder: Field, *names: str) -> Findings:
 
 
 def written_as(field: Field, shape: type) -> Findings:
-    """For the skeleton of a definition, where no expression can stand in."""
+    """It must have this JSON type, and may not be an expression."""
     if field.present and not isinstance(field.value, shape):
         yield Code.InvalidShape.at(field.path, f"This must be {_WANTED[shape]}, not {field.shown}.")
 
 
 def shaped(field: Field, shape: type) -> Findings:
+    """It must have this JSON type, or be an expression."""
     if field.literal:
         yield from written_as(field, shape)
 

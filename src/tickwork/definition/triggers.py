@@ -1,4 +1,4 @@
-"""When a workflow's triggers fire, worked out without asking anything of the rest of the workflow."""
+"""Evaluates each trigger's recurrence into a schedule. It reads no action, so that `next` stays quick."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from tickwork.jsontext import Json, JsonObject, dig, dumps, loads, member
 from tickwork.schedule import Schedule
 from tickwork.schedule.calendar_fields import OUR_KEY
 
-_IN_PLACE_OF_LISTENING = {"frequency": "Second", "interval": 30}
+_LISTENER_RECURRENCE = {"frequency": "Second", "interval": 30}
 
 
 class TimedTrigger(NamedTuple):
@@ -42,7 +42,7 @@ def timed_triggers(source: Source, now: Instant, environment: Mapping[str, str])
     """Each trigger that has a recurrence, or may have one behind an ARM expression, in the order written."""
     definition = {name: member(source.definition, name) for name in ("parameters", "triggers")}
     workflow = Workflow(document_of(source, {}) | {"definition": definition})
-    context, unresolved = _Context(source, workflow, environment), _Unresolved(source)
+    context, unresolved = _RecurrenceContext(source, workflow, environment), _BlockingFindings(source)
     timed = []
     for trigger in workflow.triggers.values():
         faults = unresolved.at(trigger.path) + unresolved.under(f"{trigger.path}.type")
@@ -58,7 +58,7 @@ def timed_triggers(source: Source, now: Instant, environment: Mapping[str, str])
             findings = schedule.warnings
         except DefinitionError as error:
             findings = error.findings
-        findings = without_secrets(map(context.discreet, findings), workflow)
+        findings = without_secrets(map(context.without_secure_values, findings), workflow)
         timed.append(TimedTrigger(trigger.name, schedule, findings, evaluated, trigger, workflow))
     return timed
 
@@ -99,7 +99,7 @@ def _holder(trigger: Trigger) -> tuple[str, JsonObject]:
 
 
 def _evaluate(
-    trigger: Trigger, context: "_Context", unresolved: "_Unresolved", faults: list[Finding]
+    trigger: Trigger, context: "_RecurrenceContext", unresolved: "_BlockingFindings", faults: list[Finding]
 ) -> JsonObject:
     path, holder = _holder(trigger)
     if not faults and not trigger.type.title:
@@ -111,7 +111,7 @@ def _evaluate(
         faults.append(Code.StatelessRecurrence.at(trigger.path, message))
     written = {"recurrence": member(holder, "recurrence")}
     if listens(trigger):
-        written["recurrence"] = _IN_PLACE_OF_LISTENING
+        written["recurrence"] = _LISTENER_RECURRENCE
     if trigger.type.sliding and (inputs := member(holder, "inputs")):
         written["inputs"] = inputs
     # The rest of the metadata is free text, in which an @ means nothing.
@@ -132,7 +132,7 @@ def _evaluate(
     return as_stored
 
 
-class _Unresolved:
+class _BlockingFindings:
     """The source's blocking findings by path, in whatever letter case the file has its keys."""
 
     def __init__(self, source: Source) -> None:
@@ -149,8 +149,8 @@ class _Unresolved:
         return self._under.get(path.lower(), [])
 
 
-class _Context(WorkflowContext):
-    """Notes what an expression lacks, which is not the same fault as an expression that is wrong."""
+class _RecurrenceContext(WorkflowContext):
+    """Tells a parameter or setting without a value from an expression that is wrong."""
 
     def __init__(self, source: Source, workflow: Workflow, environment: Mapping[str, str]) -> None:
         super().__init__(workflow, environment)
@@ -171,8 +171,8 @@ class _Context(WorkflowContext):
             raise DefinitionError([missing_parameter(name)])
         return super().parameter(name)
 
-    def discreet(self, finding: Finding) -> Finding:
-        """A message may quote a part of a value, or something made of it, which no search for secrets would find."""
+    def without_secure_values(self, finding: Finding) -> Finding:
+        """Replaces the whole message: it may quote a part of a secret, which masking would not find."""
         if finding.kind is not Kind.UNSET and any(map(finding.is_under, self._secure_paths)):
             return finding._replace(
                 message="Check this value. It comes from a secure parameter, so it is not quoted."

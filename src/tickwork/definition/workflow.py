@@ -1,6 +1,6 @@
 """A workflow, built from its document.
 
-The document is the JSON that the store keeps for each version, and so a promise to later releases:
+The document is the JSON that the store keeps for each version, so later releases must still read it:
 
     name, definition    as in `Source`
     parameters          supplied values, `{name: {value, type?}}`
@@ -13,10 +13,9 @@ Members that are empty or false are left out.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tickwork.definition import app_settings
-from tickwork.definition.access_control import read_access_control
 from tickwork.definition.app_settings import Environment
 from tickwork.definition.lifetime import read_lifetime
 from tickwork.definition.operations import Action, Block, Trigger, members
@@ -25,6 +24,9 @@ from tickwork.definition.trigger_types import schedule_of
 from tickwork.expressions import Context, ExpressionError, compile_template
 from tickwork.expressions.values import is_number, to_text
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
+
+if TYPE_CHECKING:
+    from tickwork.definition.access_control import AccessControl
 
 SECURE_TYPES = frozenset({"securestring", "secureobject"})
 OWN_VARIABLES = "TICKWORK_"
@@ -41,7 +43,7 @@ class Workflow:
     """Shared by every run of one version, and never changed but for its caches."""
 
     __slots__ = (
-        "access",
+        "_access",
         "actions",
         "body",
         "definition",
@@ -80,10 +82,18 @@ class Workflow:
         """The app settings that it reads by a name that is written out."""
         self.secret_settings: tuple[Mapping[str, str], list[str]] | None = None
         """The cache of `WorkflowContext.secret_settings`, with the environment that it holds for."""
-        hosted = document.get("resource", {}).get("properties", {})
-        self.access = read_access_control(hosted.get("accessControl"))
-        lifetime = dig(hosted, "runtimeConfiguration", "lifetime")
+        self._access: AccessControl | None = None
+        lifetime = dig(document.get("resource"), "properties", "runtimeConfiguration", "lifetime")
         self.lifetime = read_lifetime(lifetime, document.get("hostSettings", {}))
+
+    @property
+    def access(self) -> "AccessControl":
+        """Read at first use, since a firing does not need it."""
+        if self._access is None:
+            from tickwork.definition.access_control import read_access_control
+
+            self._access = read_access_control(dig(self.document, "resource", "properties", "accessControl"))
+        return self._access
 
     @property
     def standard(self) -> bool:

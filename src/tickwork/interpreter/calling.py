@@ -64,13 +64,13 @@ def require_whole_but(inputs: Json, *passed_on: str) -> None:
     require_whole(inputs)
 
 
-def awaits_secret(work: Execution) -> bool:
+def answer_is_secret(work: Execution) -> bool:
     """Whether its answer is hidden whatever it holds."""
     return work.call_state.secret_answer
 
 
 def request_template(operation: Operation, *keys: str) -> Template:
-    # A notification trigger is polled, so it never subscribes.
+    # A notification trigger is poll_again, so it never subscribes.
     apart = ("authentication", "host", "subscribe") if operation.type.managed else ("authentication",)
     return operation.template(*keys, without=apart)
 
@@ -99,9 +99,9 @@ def authentication_of(operation: Operation, context: Context, *keys: str) -> Jso
 def answered(work: Execution, call: Call | None, answer: Answer) -> None:
     assert call is not None
     answer = mark_if_secret(work, call, answer)
-    if retried(work, call, answer) or following.polled(work, call, answer):
+    if retry_later(work, call, answer) or following.poll_again(work, call, answer):
         return
-    if (whole := following.paged(work, call, answer)) is not None:
+    if (whole := following.merge_pages(work, call, answer)) is not None:
         conclude(work, whole)
 
 
@@ -109,11 +109,11 @@ def mark_if_secret(work: Execution, call: Call, answer: Answer) -> Answer:
     """The answer, with `secret` set if it must be hidden."""
     if answer.secret or not call.secret or call.kind == CallKind.CHILD_RUN:  # A child tracks its own.
         return answer
-    return answer._replace(secret=awaits_secret(work) or secret_answers.repeats(work.step, call, answer))
+    return answer._replace(secret=answer_is_secret(work) or secret_answers.repeats(work.step, call, answer))
 
 
-def retried(work: Execution, call: Call, answer: Answer) -> bool:
-    """Send the call again later, if the answer and the retry policy allow."""
+def retry_later(work: Execution, call: Call, answer: Answer) -> bool:
+    """Arrange to send the call again, if the answer and the retry policy allow. Says whether it did."""
     state, policy = work.call_state, member(call.inputs, "retryPolicy")
     began, work.state.waiting_until = work.state.waiting_until or work.record.start, None
     if not retry.is_retryable(answer, policy):

@@ -19,8 +19,8 @@ _OPAQUE_LINKS = (CallKind.BUILT_IN, CallKind.MANAGED_BY_ID)
 _LINKS = ("nextLink", "@odata.nextLink", "odata.nextLink")
 
 
-def polled(work: Execution, call: Call, answer: Answer) -> bool:
-    """Ask again later, if the service has only accepted the work so far."""
+def poll_again(work: Execution, call: Call, answer: Answer) -> bool:
+    """After a 202, arrange to ask its `Location` later. Says whether it did."""
     if answer.status != 202 or "disableasyncpattern" in work.step.options or work.subject.stateless:
         return False
     location = member(answer.headers, "Location")
@@ -32,7 +32,7 @@ def polled(work: Execution, call: Call, answer: Answer) -> bool:
     return True
 
 
-def paged(work: Execution, call: Call, answer: Answer) -> Answer | None:
+def merge_pages(work: Execution, call: Call, answer: Answer) -> Answer | None:
     """The answer with the items of all its pages; or None, when another page has been asked for."""
     wanted = whole_number(work.step.configuration("paginationPolicy", "minimumItemCount"))
     if not wanted or not answer.succeeded:

@@ -1,4 +1,4 @@
-"""Everything that can be said of a workflow before it runs, said at once.
+"""Checks a workflow before it runs, and reports all its faults at once.
 
 A finding is INVALID only where Azure would surely refuse the definition too. What is not supported here, or
 not set here, is added by `runtime.checking`. The checks of one type are in that type's record.
@@ -94,5 +94,5 @@ _Placed = TypeVar("_Placed", Finding, Read)
 
 
 def _outside(unresolved: set[str], items: Iterable[_Placed]) -> list[_Placed]:
-    """Nothing can be said of what lies in an ARM expression that has no value yet."""
+    """Drops the items inside an ARM expression that has no value yet, since they cannot be judged."""
     return [item for item in items if not unresolved or unresolved.isdisjoint(enclosing_paths(item.path))]

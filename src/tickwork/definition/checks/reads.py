@@ -27,7 +27,7 @@ _CONNECTIVES = ("and", "or", "not")
 
 
 class Read(NamedTuple):
-    """A sound call, and where it stands."""
+    """A valid call of a function, and where it is written."""
 
     function: str
     """In lower case."""
@@ -41,7 +41,7 @@ class Read(NamedTuple):
 
 
 def scan(workflow: Workflow) -> tuple[list[Read], list[Finding]]:
-    """The sound calls, and a finding for each expression or call that is not."""
+    """The valid calls, and a finding for each expression or call that is not."""
     reads: list[Read] = []
     findings: list[Finding] = []
     for operation, section, field in _scanned(workflow):

@@ -120,7 +120,7 @@ def _is_evaluated_last(read: Read, reader: Action) -> bool:
 
 
 def _read_afterwards(action: Action, read: Read, reader: Action) -> bool:
-    """What is evaluated once the reader has done its work can see the reader, and all inside it."""
+    """An expression that is evaluated after its action has run can read that action, and all inside it."""
     return _is_evaluated_last(read, reader) and _is_within(action, reader)
 
 

@@ -1,4 +1,4 @@
-"""The skeleton of a definition: its sections, names, `runAfter` graph, and what may stand where."""
+"""The structure of a definition: its sections, names, blocks and `runAfter` graph."""
 
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter

@@ -1,6 +1,6 @@
-"""What is sound, but will not happen when its author expects, if the workflow is first deployed now.
+"""Warnings about a valid workflow that, if first deployed now, will not run when its author expects.
 
-`check` and `deploy` say these. Most are untrue of a redeploy, whose triggers keep their anchors.
+`check` and `deploy` print these. Most do not apply to a redeploy, whose triggers keep their start times.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _SUNDAY = 6
 
 
 def as_first_deployed(checked: Checked, now: Instant, first_run: bool = True) -> Checked:
-    """With the faults and the surprises of a first deploy at that time."""
+    """Adds the faults and warnings of a first deploy at that time."""
     workflow, now = checked.workflow, whole_seconds(now)
     if workflow is None:
         return checked

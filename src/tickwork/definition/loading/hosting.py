@@ -1,4 +1,4 @@
-"""Settings beside a definition that tell Azure how to host it: those that hold here too, and those that cannot."""
+"""The settings beside a definition that tell Azure how to host it. Some apply here; others get a finding."""
 
 from collections.abc import Callable
 
@@ -33,7 +33,7 @@ def ignored_settings(setting: Setting) -> tuple[Finding, ...]:
 
 
 def misplaced_settings(holder: Json) -> tuple[Finding, ...]:
-    """Of a definition or a resource. Both lie one level away from where these settings belong."""
+    """Findings for hosting settings in a definition or a resource, one level away from where they belong."""
     return tuple(
         Code.InvalidShape.at(
             name, f"'{name}' belongs beside 'definition', in a resource's 'properties'. Move it."
@@ -67,7 +67,7 @@ def host_settings(host: JsonObject, app_settings: JsonObject) -> JsonObject:
 
 
 def _says_something(value: Json) -> bool:
-    """Templates leave hollow objects behind. An empty list counts: as a list of addresses, it shuts all out."""
+    """False for the empty objects that templates leave. An empty list of addresses is a setting: it admits nobody."""
     if isinstance(value, dict):
         return any(map(_says_something, value.values()))
     return value not in (None, "")

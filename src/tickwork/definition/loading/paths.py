@@ -1,4 +1,4 @@
-"""From the paths that a user names to every workflow in them."""
+"""Finds and loads every workflow in the paths that a user names."""
 
 import os
 from collections.abc import Mapping, Sequence

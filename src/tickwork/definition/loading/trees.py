@@ -1,4 +1,4 @@
-"""Where files lie: on disk or in a zip. Both are searched alike, and both know a file's neighbours."""
+"""Files on disk or in a zip, behind one interface for searching and for finding a file's neighbours."""
 
 import os
 from collections.abc import Iterator

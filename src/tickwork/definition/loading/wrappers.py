@@ -12,7 +12,6 @@ from tickwork.definition.loading.hosting import (
 from tickwork.definition.loading.parameter_files import entry_findings
 from tickwork.definition.loading.reading import section, word
 from tickwork.definition.source import Source
-from tickwork.definition.trigger_types import RECURRENCE, trigger_type_of
 from tickwork.findings import Finding, Kind
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 
@@ -51,7 +50,7 @@ def listed_resources(value: Json) -> list[Json]:
 
 
 def unwrap(value: Json, name: str, *, expected: bool) -> Source | None:
-    """The workflow in `value`, if any. Where one is `expected`, less evidence will do."""
+    """The workflow in `value`, if any. If one is `expected`, an incomplete one counts too."""
     properties = section(value, "properties")
     if _holds_definition(properties, expected) or word(value, "type") == "microsoft.logic/workflows":
         return _from_resource(value, name)
@@ -151,6 +150,8 @@ def parameter_entries(written: JsonObject) -> JsonObject:
 
 def from_fragment(value: Json, name: str) -> Source | None:
     """A workflow around `{name: trigger}`, a lone trigger or a lone recurrence."""
+    from tickwork.definition.trigger_types import RECURRENCE, trigger_type_of  # `eval` starts without them.
+
     if not isinstance(value, dict) or not value:
         return None
     keys = folded(value).keys()

@@ -1,4 +1,4 @@
-"""What follows from an ARM value that is made up here, such as the subscription's id, by where it is used.
+"""Judges each ARM value that is made up here, such as the subscription's id, by where it is used.
 
 In an id that only says what to call, it does no harm. In what a call sends, it would reach a real service.
 """

@@ -1,4 +1,4 @@
-"""What a workflow needs of the settings. The connectors' own lookups are tried, as far as names are known."""
+"""Finds what a workflow needs and the settings lack, by trying the lookups that its calls would make."""
 
 from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec

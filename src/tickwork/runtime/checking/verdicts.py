@@ -1,4 +1,4 @@
-"""What a workflow's findings add up to."""
+"""Whether a workflow is valid and supported, judged from its findings."""
 
 from tickwork.definition.checks import Checked
 from tickwork.definition.codes import Code

@@ -1,4 +1,4 @@
-"""Editing a workflow by hand: what a save would do, and a save that overwrites nobody's work."""
+"""The designer's use cases: open a workflow, preview what a save would do, and save unless it has changed since."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class Review(NamedTuple):
     """As much of the design as can be read, even if it cannot be saved."""
     findings: tuple[Finding, ...]
     conflict: str
-    """Whose work a save would overwrite. Empty if nobody's."""
+    """Why a save would overwrite another's change. Empty if it would not."""
     enabled: bool
     positions: dict[str, Position]
     """By lower-case name, where each sound trigger would stand if enabled."""

@@ -164,7 +164,7 @@ def unshown(trigger: JsonObject) -> list[str]:
 
 
 def change(trigger: JsonObject, name: str, texts: Sequence[str], shelf: JsonObject) -> None:
-    """Write what a control holds. What then no longer applies waits on the `shelf` until it does again."""
+    """Write what a control holds. Values that no longer apply are kept on the `shelf`, to come back later."""
     field, texts = FIELDS[name], [text.strip() for text in texts if text.strip()]
     had_zone, in_utc = bool(_get(trigger, "timeZone")), starts_in_utc(trigger)
     if field.control == "switch":

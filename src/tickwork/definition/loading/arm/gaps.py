@@ -86,7 +86,7 @@ def unsupported(message: str) -> Gap:
 
 
 def joint_cause(gaps: list[Gap]) -> Cause:
-    """A fault that no parameter can mend if there is one; else every missing parameter at once."""
+    """The first fault that no parameter can fix, if there is one. Otherwise, all the missing parameters."""
     for gap in gaps:
         if not gap.cause.missing:
             return gap.cause
@@ -116,7 +116,7 @@ class Budget:
             raise TickworkError(f"The template expands to more than {limit} MiB.", "TemplateTooLarge")
 
     def weigh(self, value: Json) -> list[Gap]:
-        """Pay for the whole value, and return the gaps in it."""
+        """Charge the whole value to the budget, and return the gaps in it."""
         gaps, level = [], [value]
         for _ in range(limits.JSON_DEPTH + 1):
             below: list[Json] = []

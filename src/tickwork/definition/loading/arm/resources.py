@@ -36,7 +36,7 @@ class Resource:
         return properties if isinstance(properties, Gap) else member(properties, key)
 
     def hosting(self) -> JsonObject:
-        """Its `accessControl` and `runtimeConfiguration`, gaps and all."""
+        """Its `accessControl` and `runtimeConfiguration`, which may hold gaps."""
         return dict(_without_made_up_ids(honoured_settings(self.setting)))
 
 

@@ -166,7 +166,7 @@ class Scope:
         return invalid(f"The ARM expression reads a member or an index{shown} that does not exist.")
 
     def _known(self, node: Node, kind: type[Any]) -> Any:
-        """An argument that a form cannot go on without."""
+        """An argument whose value is needed now, so that it may not be a `Gap`."""
         value = self._evaluate(node)
         if isinstance(value, Gap):
             raise _GapError(value)
