@@ -2,34 +2,47 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tickwork.connectors import services
 from tickwork.connectors.http import Http
 from tickwork.connectors.options import ConnectorOptions
 from tickwork.connectors.providers.performing import Providers
-from tickwork.connectors.python import Python
 from tickwork.connectors.request import Request
 from tickwork.connectors.tokens import TokenError
 from tickwork.definition.types import CONNECTOR_KINDS, CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.interpreter.model import Answer, Call, fault
+from tickwork.large import LargeValues
 
 if TYPE_CHECKING:
+    from tickwork.connectors.python.calling import PythonSteps
     from tickwork.connectors.transport import Response
 
 log = logging.getLogger("tickwork")
 
 
 class Connectors:
-    def __init__(self, options: ConnectorOptions | None = None, environment: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self,
+        options: ConnectorOptions | None = None,
+        environment: Mapping[str, str] = {},
+        large_values: LargeValues | None = None,
+    ) -> None:
         """The environment has the proxy variables, and what `appsetting()` reads in a project's connections.json."""
         self._options = options or ConnectorOptions()
         self._environment = environment
+        self._large_values = large_values
         self._http = Http(self._options, environment)
-        self._python = Python(self._options)
         self._providers = Providers(self._options, environment, self._http)
+
+    @cached_property
+    def python(self) -> "PythonSteps":
+        from tickwork.connectors.python.calling import PythonSteps
+
+        return PythonSteps(self._options, self._environment, self._large_values)
 
     async def perform(self, call: Call) -> Answer:
         """Never raises: whatever goes wrong is the call's answer."""
@@ -53,12 +66,14 @@ class Connectors:
         await self._http.open()
 
     async def close(self) -> None:
+        if self._options.python:
+            await self.python.close()
         await self._providers.close()
         await self._http.close()
 
     async def _perform(self, call: Call) -> Answer:
         if call.kind == CallKind.PYTHON:
-            return await self._python.perform(call)
+            return await self.python.perform(call)
         if call.kind in CONNECTOR_KINDS:
             return await self._providers.perform(call)
         if call.kind not in services.ROUTED_KINDS:

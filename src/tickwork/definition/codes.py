@@ -85,7 +85,10 @@ class Code(Enum):
         "A call goes to a link-local or metadata address, and `allow_link_local` is not set.",
     )
     UnknownAuthentication = Kind.UNSET, "A connection or a parameter names an unknown type of authentication."
-    UnregisteredFunction = Kind.UNSET, "An InvokeFunction action names a function that the settings do not."
+    UnregisteredFunction = (
+        Kind.UNSET,
+        "An InvokeFunction action's function is not in the settings, or not in its file.",
+    )
 
     AzureLimitExceeded = Kind.WARNING, "Past one of Azure's published limits. It runs here all the same."
     NeedsAzure = Kind.WARNING, "A managed operation has no implementation here, and can only be forwarded."

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from tickwork.connectors import ConnectorOptions
 from tickwork.connectors.authentication import identity_for, known_type
-from tickwork.connectors.python import step_for
+from tickwork.connectors.python.finding import check_step
 from tickwork.connectors.services import ROUTED_KINDS, route_of
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Operation
@@ -71,7 +71,7 @@ class _Lookups:
             yield (*request.split("."), "authentication"), self._authentication
 
     def _step(self, operation: Operation, keys: tuple[str, ...]) -> None:
-        step_for(self._value(operation.raw, *keys), self._options)
+        check_step(self._value(operation.raw, *keys), self._options)
 
     def _route(self, operation: Operation, keys: tuple[str, ...]) -> None:
         inputs = {name: self._value(operation.raw, "inputs", name) for name in (keys[-1], "uri")}
