@@ -18,7 +18,6 @@ from tickwork.findings import Finding, did_you_mean
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 from tickwork.schedule import Schedule
 
-LOOPS = frozenset({"foreach", "until"})
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -58,11 +57,6 @@ class Operation:
                 value = {key: item for key, item in value.items() if key.lower() not in without}
             template = self._compiled[keys, without] = compile_template(value)
         return template
-
-    @property
-    def is_managed(self) -> bool:
-        """Whether it belongs to a managed connector, in any of their spellings."""
-        return self.type.managed
 
     def condition(self) -> Callable[[Context], bool]:
         """The `expression` of an If or an Until."""

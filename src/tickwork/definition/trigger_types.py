@@ -44,6 +44,7 @@ RECURRENCE = TriggerType(
     check=_check_recurrence,
     check_deploy=_check_waiting_runs,
     stateful_only=True,
+    summary="Runs at set times, and drops those that are missed.",
 )
 _SLIDING_WINDOW = TriggerType(
     title="SlidingWindow",
@@ -51,6 +52,7 @@ _SLIDING_WINDOW = TriggerType(
     members=(Member("inputs.delay", str),),
     outputs=(Member("windowStartTime", str), Member("windowEndTime", str)),
     sliding=True,
+    summary="One run for every window, and missed ones catch up.",
     reset_refusal="A Sliding Window never fires a window twice. Backfill the windows instead.",
 )
 _REQUEST = TriggerType(

@@ -214,7 +214,7 @@ class TriggerType(OperationType):
     """Its schedule is a row of windows, none of which is ever skipped."""
     stateful_only: bool = False
     summary: str = ""
-    """When it fires, in words, for a type without a schedule."""
+    """When it fires, in words. The console shows it."""
     reset_refusal: str = ""
     """Why it cannot be reset, and what to do instead. Empty if it can be."""
 

@@ -16,6 +16,7 @@ from tickwork import limits
 from tickwork.definition.loading import parse_json, read_json
 from tickwork.definition.loading.reading import UnreadableError
 from tickwork.definition.operations import members
+from tickwork.definition.trigger_types import trigger_type_of
 from tickwork.definition.workflow import Workflow
 from tickwork.errors import NotFoundError, TickworkError
 from tickwork.findings import DefinitionError
@@ -137,6 +138,7 @@ def _view(tx: Transaction, design: Design, wanted: str, month: int | None) -> di
         "trigger_names": [*timed],
         "trigger_name": name,
         "has_form": designer_form.has_form(trigger),
+        "type_summary": trigger_type_of(trigger).summary,
         "controls": controls,
         "faults": faults,
         "in_utc": designer_form.starts_in_utc(trigger),
