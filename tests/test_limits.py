@@ -13,12 +13,12 @@ from sqlalchemy import column, literal
 from tests.expressions.support import evaluate
 from tests.world import REQUEST, START, compose, every
 from tickwork import limits
-from tickwork.connectors import bodies
 from tickwork.connectors.providers.sql import odata
 from tickwork.connectors.urls import parse_url
 from tickwork.definition.loading import load_sources
 from tickwork.errors import TickworkError
 from tickwork.instants import parse_instant
+from tickwork.interpreter import bodies
 from tickwork.runtime.settings import read_settings
 from tickwork.schedule import parse_schedule
 from tickwork.web.management.filters import parse_filter

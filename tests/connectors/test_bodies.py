@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tickwork import limits
-from tickwork.connectors.bodies import BodyError, decode, encode, is_large
 from tickwork.expressions.content import envelope
+from tickwork.interpreter.bodies import BodyError, decode, encode, is_large
 
 JSON, FORM, PARTS = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tests.connectors.connected import Connected, built_in, definition
 from tests.receiver import Reply
 from tests.world import act, chain, compose, delay, foreach, http, variable
-from tickwork.connectors.bodies import decode, encode, file_value
 from tickwork.expressions import ExpressionError
 from tickwork.expressions.content import bytes_of, envelope
+from tickwork.interpreter.bodies import decode, encode, file_value
 from tickwork.jsontext import dumps, indented, loads, to_stored, without_charsets
 
 TEXT = "Müller;€5\r\n"

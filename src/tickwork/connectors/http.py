@@ -1,34 +1,46 @@
-"""The Http action and trigger: one request for each call, unless its body travels in pieces."""
+"""The Http action and trigger. Each call is one request, unless its body is transferred in chunks."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tickwork.connectors import bodies, transfers
+from tickwork import large
+from tickwork.connectors import chunked
 from tickwork.connectors.authentication import Authenticator
 from tickwork.connectors.certificates import trusting
+from tickwork.connectors.large_calls import until_stored
 from tickwork.connectors.options import ConnectorOptions
 from tickwork.connectors.request import Request, build_request
 from tickwork.connectors.tokens import Tokens
 from tickwork.definition.masks import MASK_REFUSAL, holds_mask
-from tickwork.errors import TickworkError
-from tickwork.expressions.content import envelope
-from tickwork.interpreter import secrecy
+from tickwork.errors import LimitError, TickworkError
+from tickwork.expressions.content import is_json_type
+from tickwork.interpreter import bodies, secrecy
 from tickwork.interpreter.model import Answer, Call, fault
-from tickwork.jsontext import Json, dumps, member
+from tickwork.jsontext import dumps, member
+from tickwork.streaming.converter import BodyConverter
 
 if TYPE_CHECKING:
     from tickwork.connectors.transport import Response, Transport
 
 _SHORTEST_CREDENTIAL = 8
 """Anything shorter turns up in a response by chance."""
+_NEVER_APART_BYTES = large.APART // 8
+"""However its characters are escaped, a smaller body is never stored apart."""
 
 
 class Http:
-    def __init__(self, options: ConnectorOptions, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        options: ConnectorOptions,
+        environment: Mapping[str, str],
+        converter: BodyConverter | None = None,
+    ) -> None:
+        self._converter = converter or BodyConverter()
         self._options = options
         self._environment = environment
         self.tokens = Tokens(self._exchange)
@@ -40,15 +52,42 @@ class Http:
         """Raises TickworkError if no request can be made. `keys` are secrets that the workflow has not seen."""
         if any(map(holds_mask, secrecy.credentials_in(call.inputs))):
             raise TickworkError(f"A credential of the request {MASK_REFUSAL}")
-        large = bodies.is_large(member(call.inputs, "body"))
-        request = await asyncio.to_thread(build_request, call) if large else build_request(call)
+        request, body = build_request(call)
+        if body is not None:
+            content_type = member(request.headers, "Content-Type")
+            data, content_type = await until_stored(
+                self._converter.encode, call.version.workflow_id, body, content_type
+            )
+            request = request._replace(headers=bodies.with_type(request.headers, content_type), data=data)
         request = await self._authenticator.applied(request, member(call.inputs, "authentication"))
-        response = await transfers.transfer(request, self._exchange)
+        response = await chunked.transfer(request, self._exchange)
         if isinstance(response, Answer):
             return response
-        if len(response.data) >= bodies.LARGE_BYTES:
-            return await asyncio.to_thread(_answer, call, request, response, keys)
-        return _answer(call, request, response, keys)
+        try:
+            return await self._answer(call, request, response, keys)
+        finally:
+            response.body.close()
+
+    async def _answer(self, call: Call, request: Request, response: Response, keys: Sequence[str]) -> Answer:
+        status, headers, spool = response
+        secrets = _secrets(call, request, keys, len(spool)) if call.secret else ()
+        secret = bool(secrets) and secrecy.reveals(dumps(headers), secrets)
+        if member(headers, "Content-Length") is None:  # Observed: Azure reports one for every response.
+            headers = headers | {"Content-Length": str(len(spool))}
+        stated, error = member(headers, "Content-Type"), None
+        compressed = not request.decompress and member(headers, "Content-Encoding", "identity") != "identity"
+        as_bytes = compressed or (request.keep_json and is_json_type(stated or ""))
+        decode = partial(until_stored, self._converter.decode, call.version.workflow_id, spool)
+        try:
+            # Observed: a response without a type is text.
+            decoded = await decode(stated if as_bytes else stated or "text/plain", secrets, as_bytes)
+        except bodies.BodyError as problem:
+            # The bytes are kept. A status that is a failure already says more than its garbled body does.
+            decoded = await decode(stated, secrets, True)
+            error = fault(problem.code, problem.message) if 200 <= status < 300 else None
+        except LimitError as problem:
+            return Answer(status, headers, error=fault(problem.code, problem.message), secret=secret)
+        return Answer(status, headers, decoded.value, error, secret=secret or decoded.has_secret)
 
     async def close(self) -> None:
         await self._authenticator.close()
@@ -71,30 +110,14 @@ class Http:
             return self._transport
 
 
-def _answer(call: Call, request: Request, response: Response, keys: Sequence[str]) -> Answer:
-    status, headers, data = response
-    content_type, error = member(headers, "Content-Type"), None
-    if member(headers, "Content-Length") is None:  # Observed: Azure reports one for every response.
-        headers = headers | {"Content-Length": str(len(data))}
-    compressed = not request.decompress and member(headers, "Content-Encoding", "identity") != "identity"
-    try:
-        if data and compressed:
-            body = envelope(content_type or bodies.UNTYPED, data)
-        else:
-            # Observed: a response without a type is text.
-            body = bodies.decode(data, content_type or "text/plain", keep_json=request.keep_json)
-    except bodies.BodyError as problem:
-        # The bytes are kept. A status that is a failure already says more than its garbled body does.
-        body = envelope(content_type or bodies.UNTYPED, data)
-        error = fault(problem.code, problem.message) if 200 <= status < 300 else None
-    return Answer(status, headers, body, error, secret=call.secret and _echoes(request, response, body, keys))
+def _secrets(call: Call, request: Request, keys: Sequence[str], size: int) -> list[str]:
+    """What makes a response secret if it repeats it: the credentials that the workflow has not seen.
 
-
-def _echoes(request: Request, response: Response, body: Json, keys: Sequence[str]) -> bool:
-    """Whether the response repeats a credential that the workflow has not seen: a key, or a token."""
-    credentials = [*keys, *secrecy.credentials_in(request.headers)]
-    credentials = [each for each in credentials if len(each) >= _SHORTEST_CREDENTIAL]
-    if not credentials:
-        return False
-    text = body if isinstance(body, str) else response.data.decode(errors="replace")
-    return secrecy.reveals(dumps(response.headers), credentials) or secrecy.reveals(text, credentials)
+    The interpreter searches for the rest, but not in a body that is stored apart.
+    """
+    unseen = [
+        each
+        for each in (*keys, *secrecy.credentials_in(request.headers))
+        if len(each) >= _SHORTEST_CREDENTIAL
+    ]
+    return unseen if size < _NEVER_APART_BYTES else [*{*unseen, *secrecy.credentials_in(call.inputs)}]

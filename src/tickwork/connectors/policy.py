@@ -46,7 +46,7 @@ class Policy:
         self.check(host)
         if self._guarded:
             with suppress(OSError):
-                found = _resolved(host)
+                found = look_up(host)
                 # Any of them may be dialled. But names on a LAN have an fe80:: address beside their usual one.
                 if any(map(is_guarded, [each for each in found if not each.startswith("fe80:")] or found)):
                     raise GuardedAddressError(host)
@@ -61,7 +61,7 @@ class Policy:
     def addresses(self, host: str) -> list[str]:
         """Blocks. The host's addresses that may be dialled."""
         self.check(host)
-        return self.allowed(host, _resolved(host))
+        return self.allowed(host, look_up(host))
 
     def connect(self, host: str, port: int, timeout: float) -> socket.socket:
         """Blocks. A direct connection to the first allowed address that answers."""
@@ -72,9 +72,10 @@ class Policy:
         return socket.create_connection((last, port), timeout)
 
 
-def _resolved(host: str) -> list[str]:
+def look_up(host: str, family: int = socket.AF_UNSPEC) -> list[str]:
+    """Blocks. All of the host's addresses."""
     try:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(host, None, family, type=socket.SOCK_STREAM)
     except ValueError:
         raise socket.gaierror(socket.EAI_NONAME, "The host's name is not valid") from None
     # An IPv6 address may have a zone, which comes apart from it.

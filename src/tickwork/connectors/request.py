@@ -1,4 +1,4 @@
-"""From a call's inputs to the request that goes on the wire. Pure."""
+"""Builds the HTTP request that a call's inputs describe. Pure."""
 
 import base64
 import ssl
@@ -6,7 +6,6 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from tickwork import limits
-from tickwork.connectors import bodies
 from tickwork.connectors.urls import Url, parse_url, resolve
 from tickwork.definition.operations import Operation
 from tickwork.definition.vocabulary import is_sent_header
@@ -17,6 +16,7 @@ from tickwork.instants import SECOND, parse_duration
 from tickwork.interpreter.headers import header_text, without, written_headers
 from tickwork.interpreter.model import Call
 from tickwork.jsontext import Json, JsonObject, folded, member
+from tickwork.streaming.spool import Spool
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE")
 
@@ -25,7 +25,7 @@ class Request(NamedTuple):
     method: str
     url: Url
     headers: dict[str, str]
-    data: bytes
+    data: bytes | Spool
     seconds: float
     """How long the whole exchange may take."""
     decompress: bool = True
@@ -35,10 +35,13 @@ class Request(NamedTuple):
     chunked: bool = False
     """Its body may be sent in chunks, if the service asks for that."""
     tls: ssl.SSLContext | None = None
-    """Holds its client certificate. A connection made with one serves no request without that very one."""
+    """Holds its client certificate. A connection made with one is reused only for requests with the same one."""
+    span: tuple[int, int] | None = None
+    """Where the part of `data` that is to be sent starts and stops, if that is not all of it."""
 
 
-def build_request(call: Call) -> Request:
+def build_request(call: Call) -> tuple[Request, Json]:
+    """The request without its body, and the value that is to be encoded as the body."""
     inputs, operation = folded(call.inputs), _operation(call)
     url = own_url = parse_url(inputs.get("uri"), inputs.get("queries"))
     if call.follow is None:
@@ -47,9 +50,6 @@ def build_request(call: Call) -> Request:
         method, body, url = "GET", None, resolve(own_url, call.follow)
     foreign = url.origin != own_url.origin
     headers = {} if foreign else _own_headers(inputs, own_url.login)
-    content = bodies.encode(body, member(headers, "Content-Type"))
-    if content.type:
-        headers = without(headers, "content-type") | {"Content-Type": content.type}
     if not foreign and "suppressworkflowheaders" not in operation.options:
         headers = without(workflow_headers(call), *map(str.lower, headers)) | headers
     decompress = "disableautomaticdecompression" not in operation.options
@@ -58,8 +58,8 @@ def build_request(call: Call) -> Request:
     keep_json = "preservehttpcontent" in operation.options
     seconds = _seconds(call, operation)
     mode = to_text(operation.configuration("contentTransfer", "transferMode"))
-    chunked = mode.lower() == "chunked" and method in ("POST", "PUT") and bool(content.data)
-    return Request(method, url, headers, content.data, seconds, decompress, keep_json, foreign, chunked)
+    chunked = mode.lower() == "chunked" and method in ("POST", "PUT")
+    return Request(method, url, headers, b"", seconds, decompress, keep_json, foreign, chunked), body
 
 
 def _operation(call: Call) -> Operation:

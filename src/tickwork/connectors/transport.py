@@ -1,13 +1,14 @@
-"""One exchange over aiohttp. That library is slow to import, so this module is loaded on first use."""
+"""Sends one request and receives its response, with aiohttp.
+
+That library is slow to import, so this module is loaded on first use.
+"""
 
 import asyncio
-import io
 import os
 import socket
 import ssl
 from collections.abc import Mapping
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -15,18 +16,20 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from tickwork import limits
-from tickwork.connectors.bodies import LARGE_BYTES
 from tickwork.connectors.cache import Cache
 from tickwork.connectors.options import ConnectorOptions
-from tickwork.connectors.policy import Policy
+from tickwork.connectors.policy import Policy, look_up
 from tickwork.connectors.proxies import Proxy
 from tickwork.connectors.request import Request
+from tickwork.connectors.threads import on_a_daemon
 from tickwork.connectors.urls import Origin, Url
 from tickwork.errors import TickworkError
+from tickwork.interpreter.bodies import LARGE_BYTES
 from tickwork.interpreter.headers import received_headers, without
 from tickwork.interpreter.model import Answer, fault
-from tickwork.interpreter.secrecy import reveals
 from tickwork.jsontext import member
+from tickwork.streaming.pieces import reveals
+from tickwork.streaming.spool import Spool
 
 _IDLE_SECONDS = 4
 """Below the 5 s after which Apache, Node and uvicorn hang up, so that no request meets a closing socket."""
@@ -38,22 +41,41 @@ _DECOMPRESSED = frozenset({"gzip", "deflate", "br", "zstd"})
 class Response(NamedTuple):
     status: int
     headers: dict[str, str]
-    data: bytes
+    body: Spool
+
+    @property
+    def data(self) -> bytes:
+        """The beginning of the body: enough for what Tickwork itself asks for, such as a token."""
+        return self.body.read(0, limits.MEBIBYTE)
 
 
 class GuardedResolver(AbstractResolver):
-    """Judges the very addresses that will be dialled, so a name cannot change its answer in between."""
+    """Checks the very addresses that will be dialled, so a name cannot change its answer in between.
+
+    Each look-up has its own thread. In a shared pool, a few names that hang would hold up all the others.
+    """
 
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._inner = policy, aiohttp.ThreadedResolver()
+        self._policy = policy
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        return self._policy.allowed(host, await self._inner.resolve(host, port, family), itemgetter("host"))
+        found = await asyncio.wrap_future(on_a_daemon(look_up, host, family))
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=socket.IPPROTO_TCP,
+                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            )
+            for address in self._policy.allowed(host, found)
+        ]
 
     async def close(self) -> None:
-        await self._inner.close()
+        pass
 
 
 class Transport:
@@ -75,6 +97,7 @@ class Transport:
             headers={"User-Agent": "tickwork"},
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type"),
             max_field_size=limits.HEADER_BYTES,
+            read_bufsize=LARGE_BYTES,  # Hundreds of responses may be arriving at once.
             middlewares=(_send_once,),
         )
 
@@ -110,7 +133,7 @@ class Transport:
 
     async def _through(self, proxy: Proxy, request: Request, url: URL) -> Response | Answer:
         async def check() -> tuple[None, float]:
-            await asyncio.to_thread(self._policy.check_name, url.raw_host or "")
+            await asyncio.wrap_future(on_a_daemon(self._policy.check_name, url.raw_host or ""))
             return None, _NAME_SECONDS
 
         await self._checked_names.get(url.raw_host, check)
@@ -120,33 +143,40 @@ class Transport:
         response = await self._exchange(request._replace(headers=headers), url, proxy=proxy.url)
         # Without a tunnel the proxy may itself answer, with an error page that quotes the request.
         if proxy.token:
-            said = f"{response.headers}{response.data[:LARGE_BYTES].decode(errors='replace')}"
-            if reveals(said, [proxy.token.rstrip("=")]):
+            said = f"{response.headers}{response.body.read(0, LARGE_BYTES).decode(errors='replace')}"
+            if reveals([said], [proxy.token.rstrip("=")]):
                 cause = f"The answer (status {response.status}) is withheld: it repeats the login of {proxy.variable}."
                 return Answer(error=fault("ConnectionFailed", cause), transient=response.status >= 500)
         return response
 
     async def _exchange(self, request: Request, url: URL, **proxy: Any) -> Response:
+        headers, data = request.headers, request.data
+        start, stop = request.span or (0, len(data))
+        if data and isinstance(data, Spool):
+            headers = headers | {"Content-Length": str(stop - start)}  # Or aiohttp would send it chunked.
+            payload: object = data.stream(start, stop)
+        else:
+            payload = data[start:stop] if isinstance(data, bytes) and data else None
         async with self._session.request(
             request.method,
             url,
-            headers=request.headers,
-            data=io.BytesIO(request.data) if len(request.data) >= LARGE_BYTES else request.data or None,
+            headers=headers,
+            data=payload,
             allow_redirects=False,
             ssl=request.tls or self._tls or True,
             auto_decompress=request.decompress,
             **proxy,
         ) as response:
-            data = await _read(response)
+            body = await _read(response)
         # The raw names, since aiohttp respells those it knows.
         headers = received_headers(
             (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
         )
-        if data and request.decompress and member(headers, "Content-Encoding", "").lower() in _DECOMPRESSED:
+        if body and request.decompress and member(headers, "Content-Encoding", "").lower() in _DECOMPRESSED:
             headers = without(headers, "content-encoding", "content-length") | {
-                "Content-Length": str(len(data))
+                "Content-Length": str(len(body))
             }
-        return Response(response.status, headers, data)
+        return Response(response.status, headers, body)
 
 
 class _ConnectionDroppedError(aiohttp.ClientError):
@@ -170,20 +200,18 @@ def _encoded(origin: Origin) -> str:
     return str(URL.build(scheme=origin.scheme, host=origin.host, port=origin.port))
 
 
-async def _read(response: aiohttp.ClientResponse) -> bytes:
+async def _read(response: aiohttp.ClientResponse) -> Spool:
     """aiohttp inflates only as much as is read, so a small body that unpacks to a huge one stops here too."""
-    buffer = io.BytesIO()
+    body = Spool()
     while chunk := await response.content.readany():
-        if buffer.tell() + len(chunk) > limits.MESSAGE_BYTES:
+        if len(body) + len(chunk) > limits.MESSAGE_BYTES:
             response.close()
             raise TickworkError(
                 f"The response (status {response.status}) is over the limit of {limits.MESSAGE_BYTES:,} bytes.",
                 "ResponseTooLarge",
             )
-        buffer.write(chunk)
-        if len(chunk) >= LARGE_BYTES:
-            await asyncio.sleep(0)  # Inflating never waits for the network, and would hold the loop.
-    return buffer.getvalue()
+        await body.append(chunk)
+    return body
 
 
 def _invalid_host(url: Url) -> TickworkError:

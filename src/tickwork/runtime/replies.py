@@ -1,20 +1,30 @@
 """What the caller of a Request trigger is told, whether that is a parent run or an HTTP client."""
 
-from tickwork.connectors import bodies
-from tickwork.errors import TickworkError
+from tickwork import large
+from tickwork.interpreter import bodies, child_calls
+from tickwork.interpreter.child_calls import refusal
 from tickwork.interpreter.headers import without
-from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer, fault
+from tickwork.interpreter.model import HIDDEN_OUTPUTS, Answer
 from tickwork.interpreter.run import Run
-from tickwork.jsontext import Json, member
+from tickwork.jsontext import Json, JsonObject, Large, holds_large, loads
+from tickwork.store import large_values
+from tickwork.store.runs import StoredRows
+from tickwork.streaming.pieces import own_text
+
+__all__ = [
+    "NO_RESPONSE",
+    "as_received",
+    "headers_of",
+    "leave_unattended",
+    "refusal",
+    "reply_of",
+    "to_child",
+    "to_parent",
+]
 
 # Documented (Response action): these never reach the caller.
 _DROPPED = ("allow", "cookie", "set-cookie", "expires", "last-modified", "transfer-encoding")
 _KEPT_CONTENT = ("content-type", "content-disposition", "content-encoding")
-
-
-def refusal(status: int, code: str, message: str) -> Answer:
-    error = fault(code, message)
-    return Answer(status, {"Content-Type": "application/json; charset=utf-8"}, {"error": error}, error)
 
 
 NO_RESPONSE = refusal(502, "NoResponse", "The run ended without reaching a Response action.")
@@ -26,7 +36,7 @@ def leave_unattended(run: Run) -> None:
 
 
 def reply_of(run: Run) -> Answer | None:
-    """None while the run may yet respond."""
+    """What its Response action said; None while the run may yet respond. The body may be or hold `Large`."""
     name = run.state.responded_by
     if name is None:
         return (
@@ -35,7 +45,7 @@ def reply_of(run: Run) -> Answer | None:
             else NO_RESPONSE._replace(headers={**headers_of(run), **NO_RESPONSE.headers})
         )
     record = run.frame("")[name]
-    outputs = run.outputs_of(record)
+    outputs = _with_only_body_large(run, run.outputs_of(record))
     headers = {
         key: value
         for key, value in without(outputs.get("headers", {}), *_DROPPED).items()
@@ -45,6 +55,17 @@ def reply_of(run: Run) -> Answer | None:
     return Answer(
         outputs["statusCode"], headers, outputs.get("body"), secret=bool(record.hidden & HIDDEN_OUTPUTS)
     )
+
+
+def _with_only_body_large(run: Run, outputs: Json) -> Json:
+    """Long headers are stored apart too, and so are outputs whose members only add up to a large part."""
+    if type(outputs) is Large or holds_large(outputs.get("headers")):
+        assert isinstance(run.rows, StoredRows)
+        store = large_values.InTransaction(run.rows.connection, run.rows.vault)
+        if type(outputs) is Large:
+            outputs = loads("".join(own_text(outputs, store)))
+        return outputs | {"headers": large.whole(outputs.get("headers", {}), store)}
+    return outputs
 
 
 def headers_of(run: Run) -> dict[str, str]:
@@ -69,16 +90,16 @@ def headers_of(run: Run) -> dict[str, str]:
 
 
 def as_received(headers: dict[str, str], body: Json) -> tuple[dict[str, str], Json]:
-    """A message between two workflows, as it would arrive had it gone over HTTP."""
-    content = bodies.encode(body, member(headers, "Content-Type"))
-    if content.type:
-        headers = without(headers, "content-type") | {"Content-Type": content.type}
-    return headers, bodies.decode(content.data, content.type)
+    """Of a request to a run that does not come over HTTP: the headers and the body as they would have arrived."""
+    return (headers, body) if holds_large(body) else bodies.as_received(headers, body)
+
+
+def to_child(headers: dict[str, str], body: Json) -> JsonObject:
+    """The outputs of the child's trigger."""
+    if not child_calls.is_converted_by_parent(body):
+        headers, body = bodies.as_received(headers, body)
+    return {"headers": headers} | ({} if body is None else {"body": body})
 
 
 def to_parent(reply: Answer) -> Answer:
-    try:
-        headers, body = as_received(dict(reply.headers), reply.body)
-    except TickworkError as error:
-        return reply._replace(error=fault(error.code, error.message))
-    return reply._replace(headers=headers, body=body)
+    return reply if child_calls.is_converted_by_parent(reply.body) else child_calls.as_received(reply)

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tickwork import limits
-from tickwork.connectors import bodies
 from tickwork.errors import TickworkError
+from tickwork.interpreter import bodies
 from tickwork.interpreter.headers import received_headers, without
 from tickwork.interpreter.model import Answer
 from tickwork.interpreter.secrecy import scrubbed

@@ -6,7 +6,6 @@ from functools import partial
 from urllib.parse import urlencode
 
 from tickwork import limits
-from tickwork.connectors import bodies
 from tickwork.connectors.providers import accounts
 from tickwork.connectors.providers.account_names import vet_account
 from tickwork.connectors.providers.accounts import Account, time_text
@@ -33,6 +32,7 @@ from tickwork.connectors.providers.table import (
 )
 from tickwork.expressions.charsets import charset_in
 from tickwork.expressions.content import base64_of
+from tickwork.interpreter import bodies
 from tickwork.jsontext import Json, JsonObject
 
 _BLANK = re.compile(r"\{[^{}]*\}")

@@ -6,9 +6,10 @@ import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tickwork import limits
-from tickwork.connectors.bodies import UNTYPED, Content
+from tickwork.connectors.large_calls import expect_result
 from tickwork.connectors.providers.accounts import Account
 from tickwork.connectors.providers.table import ServiceError
+from tickwork.interpreter.bodies import UNTYPED, Content
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -135,6 +136,7 @@ class Containers:
         from azure.core import MatchConditions
         from azure.core.exceptions import ResourceModifiedError
 
+        expect_result(entry.properties.size if entry.properties else 0)
         try:
             stream = self._blob(entry.path).download_blob(
                 etag=entry.etag, match_condition=MatchConditions.IfNotModified, decompress=False

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tickwork.connectors import bodies
 from tickwork.connectors.providers.arrivals import Watch, poll_folder
 from tickwork.connectors.providers.connection import Connection
 from tickwork.connectors.providers.contents import (
@@ -31,6 +30,7 @@ from tickwork.connectors.providers.table import (
 )
 from tickwork.errors import TickworkError
 from tickwork.instants import SECOND, iso
+from tickwork.interpreter import bodies
 from tickwork.jsontext import Json, JsonObject
 
 _SETTLE_SECONDS = 5

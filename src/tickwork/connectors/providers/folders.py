@@ -12,6 +12,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from tickwork import limits
+from tickwork.connectors.large_calls import expect_result
 from tickwork.connectors.providers.table import ServiceError
 
 _PARTIAL = ".tickwork-partial-"
@@ -48,7 +49,8 @@ class Root(NamedTuple):
 
     def read(self, path: str) -> bytes:
         with self._regular(path).open("rb") as stream:
-            too_large = os.fstat(stream.fileno()).st_size > limits.CONTENT_BYTES
+            too_large = (size := os.fstat(stream.fileno()).st_size) > limits.CONTENT_BYTES
+            expect_result(0 if too_large else size)
             data = b"" if too_large else stream.read(limits.CONTENT_BYTES + 1)
         if too_large or len(data) > limits.CONTENT_BYTES:
             raise ServiceError(f"'{path}' is over the limit of {limits.CONTENT_BYTES:,} bytes.", 413)

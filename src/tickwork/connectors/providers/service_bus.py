@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tickwork.connectors import bodies
 from tickwork.connectors.providers.namespaces import Namespace, read_namespace
 from tickwork.connectors.providers.request import Request, Values
 from tickwork.connectors.providers.table import BuiltIn, Connector, Managed, Operation, ServiceError
@@ -20,6 +19,7 @@ from tickwork.expressions.syntax import INTEGERS
 from tickwork.expressions.time_spans import parse_span
 from tickwork.expressions.values import exact, to_text, whole_number
 from tickwork.instants import SECOND
+from tickwork.interpreter import bodies
 from tickwork.jsontext import Json
 
 if TYPE_CHECKING:

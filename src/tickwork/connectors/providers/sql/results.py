@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from tickwork import limits
+from tickwork.connectors.large_calls import expect_result
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.expressions.content import base64_of
 from tickwork.jsontext import Json, JsonObject, read_number
@@ -29,6 +30,7 @@ class Allowance:
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
         self._rows, self._bytes = limits.SQL_ROWS, limits.SQL_BYTES
+        self._expected = 4 * limits.MEBIBYTE
 
     @property
     def seconds(self) -> float:
@@ -51,6 +53,10 @@ class Allowance:
                     " Ask for less at a time.",
                     413,
                 )
+            if limits.SQL_BYTES - self._bytes > self._expected:
+                # How large it will be is not known, so room is asked for again whenever it has doubled.
+                expect_result(self._expected)
+                self._expected *= 2
             self.check_time()
             taken.append(dict(zip(names, values, strict=True)))
         return taken

@@ -41,7 +41,7 @@ class ByteRange(NamedTuple):
 
 async def transfer(request: Request, exchange: Exchange) -> Response | Answer:
     """Send the whole of the request, and get the whole of its response."""
-    response = await (_upload(request, exchange) if request.chunked else exchange(request))
+    response = await (_upload(request, exchange) if request.chunked and request.data else exchange(request))
     if isinstance(response, Answer) or response.status != 206 or request.method == "HEAD":
         return response
     stated = member(response.headers, "Content-Range", "")
@@ -58,7 +58,7 @@ async def _download(request: Request, first: Response, exchange: Exchange) -> Re
         raise TransferError("The service answered 206 with a piece that is not the first.")
     if request.method != "GET" and stop != total:
         raise TransferError(f"The service answered {request.method} with only a part of the content (206).")
-    data, size = bytearray(first.data), stop - start
+    body, size = first.body, stop - start
     headers = without(request.headers, "range", "accept-encoding")
     for _ in range(limits.TRANSFER_PIECES):
         if (total or stop) - start > limits.MESSAGE_BYTES:
@@ -82,19 +82,21 @@ async def _download(request: Request, first: Response, exchange: Exchange) -> Re
             return Answer(error=fault(TransferError.code, message), transient=True)
         if not start <= piece.start <= stop < piece.stop:
             raise TransferError("The service answered 206 with another piece than the one asked for.")
-        data += response.data[stop - piece.start :]
+        async for data in response.body.stream(stop - piece.start):
+            await body.append(data)
+        response.body.close()
         stop, total = piece.stop, piece.total
     else:
         raise _too_many_pieces()
-    headers = without(first.headers, "content-range", "content-length") | {"Content-Length": str(len(data))}
+    headers = without(first.headers, "content-range", "content-length") | {"Content-Length": str(len(body))}
     if start:
         headers["Content-Range"] = f"bytes {start}-{stop - 1}/{stop}"
-    return first._replace(status=206 if start else 200, headers=headers, data=bytes(data))
+    return first._replace(status=206 if start else 200, headers=headers)
 
 
 def _piece(response: Response) -> ByteRange:
     piece = _byte_range(member(response.headers, "Content-Range"))
-    if piece is None or piece.stop - piece.start != len(response.data):
+    if piece is None or piece.stop - piece.start != len(response.body):
         raise TransferError(
             "The service answered 206, but its Content-Range does not describe the piece sent."
         )
@@ -136,7 +138,7 @@ async def _send_chunks(
     for _ in range(limits.TRANSFER_PIECES):
         stop = min(sent + (size or _CHUNK_BYTES), total)
         headers = patch.headers | {"Content-Range": f"bytes={sent}-{stop - 1}/{total}"}
-        response = await exchange(patch._replace(headers=headers, data=request.data[sent:stop]))
+        response = await exchange(patch._replace(headers=headers, span=(sent, stop)))
         if not (sent or size or isinstance(response, Answer)) and response.status in (404, 405, 501):
             return None
         if isinstance(response, Answer) or not 200 <= response.status < 300:

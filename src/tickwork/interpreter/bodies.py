@@ -1,4 +1,7 @@
-"""Between the bytes of an HTTP body and the value that a workflow sees. Pure, for calls and triggers alike."""
+"""Converts between the bytes of an HTTP body and the value that a workflow sees, for calls and triggers alike.
+
+Everything here works on whole bodies. `tickwork.streaming` gives the same results for large ones.
+"""
 
 import hashlib
 import json
@@ -9,16 +12,27 @@ from typing import NamedTuple, NoReturn
 from urllib.parse import parse_qsl
 
 from tickwork import limits
+from tickwork.allowance import permit
 from tickwork.errors import TickworkError
 from tickwork.expressions import ExpressionError
 from tickwork.expressions.charsets import charset_in, charset_of, decode_text, whole_text
 from tickwork.expressions.content import bytes_of, envelope, is_envelope, is_json_type, media_type_of, text_of
 from tickwork.interpreter.headers import header_text, received_headers, without, written_headers
-from tickwork.jsontext import DecodedText, Json, JsonObject, member, nests_deeper_than, read_number
+from tickwork.jsontext import (
+    DecodedText,
+    Json,
+    JsonObject,
+    Large,
+    member,
+    nests_deeper_than,
+    read_number,
+    require_whole,
+)
 
 LARGE_BYTES = 64 * 1024
-"""From this size, converting a body is worth a hop off the event loop."""
+"""From this size, a body is converted on a thread and not on the event loop."""
 UNTYPED = "application/octet-stream"
+_FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 # NaN and Infinity become the strings that the store would make of them.
 _read_json = json.JSONDecoder(parse_float=read_number, parse_constant=str).decode
@@ -33,11 +47,22 @@ class Content(NamedTuple):
     type: str | None
 
 
-def decode(data: bytes, content_type: str | None, *, keep_json: bool = False) -> Json:
-    """The value of a body; None if it is empty. With `keep_json`, JSON stays in an envelope."""
-    if data and content_type and keep_json and is_json_type(content_type):
-        return envelope(content_type, data)
+def decode(data: bytes, content_type: str | None) -> Json:
+    """The value of a body; None if it is empty."""
     return _decode(data, content_type, 0)
+
+
+def is_text(content_type: str) -> bool:
+    """Whether a body of this type is decoded to its text."""
+    return media_type_of(content_type).startswith("text/") and not is_json_type(content_type)
+
+
+def is_binary(content_type: str) -> bool:
+    """Whether a body of this type is decoded to an envelope that holds nothing but its bytes."""
+    media_type = media_type_of(content_type)
+    return not (
+        media_type.startswith("text/") or is_json_type(media_type) or media_type in (_FORM, _MULTIPART)
+    )
 
 
 def file_value(data: bytes, content_type: str) -> Json:
@@ -70,13 +95,48 @@ _read_json_exactly = json.JSONDecoder(
 def encode(value: Json, content_type: str | None = None) -> Content:
     """The bytes of a value, and their type: the one given, which a header set, or else the value's own."""
     content = _encode(value, content_type, 0)
-    if len(content.data) > limits.MESSAGE_BYTES:
-        raise BodyError(f"The body is over the limit of {limits.MESSAGE_BYTES:,} bytes.")
+    check_size(len(content.data))
     return content
 
 
+def check_size(size: int) -> None:
+    if size > limits.MESSAGE_BYTES:
+        raise BodyError(f"The body is over the limit of {limits.MESSAGE_BYTES:,} bytes.")
+
+
+def type_of_stored_bytes(value: Json, content_type: str | None) -> str | None:
+    """The type that `encode` would give an envelope whose `$content` is `Large`, if it would send those very bytes."""
+    if (
+        isinstance(value, dict)
+        and type(value.get("$content")) is Large
+        and is_envelope(value | {"$content": ""})
+    ):
+        content_type, recoded = _type_of_envelope(value, content_type)
+        return None if recoded else content_type
+    return None
+
+
+def as_received(headers: dict[str, str], body: Json) -> tuple[dict[str, str], Json]:
+    """A message between two workflows, as it would arrive had it gone over HTTP.
+
+    Binary content that is stored apart passes by reference. Any other large body raises `TooHeavy` in the server.
+    """
+    content_type = type_of_stored_bytes(body, member(headers, "Content-Type"))
+    if content_type and is_binary(content_type):
+        body = {"$content-type": content_type, "$content": body["$content"]}
+    else:
+        data, content_type = encode(require_whole(body), member(headers, "Content-Type"))
+        permit(len(data))
+        body = decode(data, content_type)
+    return with_type(headers, content_type), body
+
+
+def with_type(headers: dict[str, str], content_type: str | None) -> dict[str, str]:
+    return without(headers, "content-type") | {"Content-Type": content_type} if content_type else headers
+
+
 def is_large(value: Json) -> bool:
-    """Whether `encode` would take a while. Finding out does not."""
+    """Whether `encode` would take a while, or a part of the value is stored apart. Finding out is quick."""
     pending, size = [value], 0
     while pending and size < LARGE_BYTES:
         item = pending.pop()
@@ -86,6 +146,8 @@ def is_large(value: Json) -> bool:
             size += 64 * len(item)
             if size < LARGE_BYTES:
                 pending.extend(item.values() if isinstance(item, dict) else item)
+        elif type(item) is Large:
+            return True
     return size >= LARGE_BYTES
 
 
@@ -104,9 +166,9 @@ def _decode(data: bytes, content_type: str | None, depth: int) -> Json:
         return DecodedText(value, quoted=True) if isinstance(value, str) else value
     if media_type.startswith("text/"):
         return _text(data, content_type)
-    if media_type == "application/x-www-form-urlencoded":
+    if media_type == _FORM:
         return envelope(content_type, data) | {"$formdata": _form(data, content_type)}
-    if media_type == "multipart/form-data":
+    if media_type == _MULTIPART:
         return envelope(content_type, data) | {"$multipart": _parts(data, content_type, depth + 1)}
     return envelope(content_type, data)
 
@@ -183,16 +245,24 @@ def _encode(value: Json, content_type: str | None, depth: int) -> Content:
         return Content(bytes_of(value, content_type), content_type)
     if not is_envelope(value) and not _is_multipart(value):
         return Content(bytes_of(value, content_type), content_type or "application/json; charset=utf-8")
-    own_type = header_text("Content-Type", value["$content-type"]) or UNTYPED
     if not is_envelope(value):
-        return _joined(value["$multipart"], content_type or own_type, depth + 1)
+        return _joined(value["$multipart"], content_type or _own_type(value), depth + 1)
+    content_type, recoded = _type_of_envelope(value, content_type)
+    return Content(bytes_of(text_of(value), content_type) if recoded else bytes_of(value), content_type)
+
+
+def _own_type(value: JsonObject) -> str:
+    return header_text("Content-Type", value["$content-type"]) or UNTYPED
+
+
+def _type_of_envelope(value: JsonObject, content_type: str | None) -> tuple[str, bool]:
+    """The type to send it with, and whether that names another charset than its bytes are in."""
+    own_type = _own_type(value)
     # A header that says only "multipart/form-data" would lose the boundary that the bytes use.
     if content_type and content_type.lower() == media_type_of(own_type) and _parameter(own_type, "boundary"):
         content_type = own_type
     wanted, own = charset_in(content_type), charset_in(own_type)
-    if wanted and own and wanted.lower() != own.lower():
-        return Content(bytes_of(text_of(value), content_type), content_type)
-    return Content(bytes_of(value), content_type or own_type)
+    return content_type or own_type, bool(wanted and own and wanted.lower() != own.lower())
 
 
 def _type_of_text(text: str, content_type: str | None) -> str:
@@ -227,7 +297,5 @@ def _joined(written: Json, content_type: str, depth: int) -> Content:
 def _part_bytes(part: JsonObject, depth: int) -> bytes:
     headers = written_headers(member(part, "headers"))
     content = _encode(member(part, "body"), member(headers, "Content-Type"), depth)
-    if content.type:
-        headers = without(headers, "content-type") | {"Content-Type": content.type}
-    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    head = "".join(f"{name}: {value}\r\n" for name, value in with_type(headers, content.type).items())
     return b"%b\r\n%b" % (head.encode(), content.data)
