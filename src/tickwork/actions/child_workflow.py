@@ -6,7 +6,8 @@ from tickwork.definition.fields import Field, Findings
 from tickwork.definition.operations import Action
 from tickwork.definition.types import ActionType, CallKind
 from tickwork.definition.workflow import Workflow
-from tickwork.interpreter.behaviour import CALL
+from tickwork.interpreter import child_calls
+from tickwork.interpreter.behaviour import Behaviour
 
 
 def _check(action: Action, workflow: Workflow) -> Findings:
@@ -23,6 +24,6 @@ TYPES = (
         outputs=calls.ANSWER,
         calls=CallKind.CHILD_RUN,
         check=_check,
-        behaviour=CALL,
+        behaviour=Behaviour(child_calls.start, answered=child_calls.answered),
     ),
 )

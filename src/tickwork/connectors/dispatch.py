@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tickwork.connectors import services
 from tickwork.connectors.http import Http
+from tickwork.connectors.large_calls import LargeCalls
 from tickwork.connectors.options import ConnectorOptions
 from tickwork.connectors.providers.performing import Providers
 from tickwork.connectors.request import Request
@@ -15,7 +16,9 @@ from tickwork.definition.types import CONNECTOR_KINDS, CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.interpreter.model import Answer, Call, fault
+from tickwork.jsontext import holds_large
 from tickwork.large import LargeValues
+from tickwork.streaming.converter import BodyConverter
 
 if TYPE_CHECKING:
     from tickwork.connectors.python.calling import PythonSteps
@@ -30,12 +33,16 @@ class Connectors:
         options: ConnectorOptions | None = None,
         environment: Mapping[str, str] = {},
         large_values: LargeValues | None = None,
+        *,
+        converter: BodyConverter | None = None,
     ) -> None:
         """The environment has the proxy variables, and what `appsetting()` reads in a project's connections.json."""
         self._options = options or ConnectorOptions()
         self._environment = environment
         self._large_values = large_values
-        self._http = Http(self._options, environment)
+        converter = converter or BodyConverter()
+        self._large_calls = LargeCalls(converter)
+        self._http = Http(self._options, environment, converter)
         self._providers = Providers(self._options, environment, self._http)
 
     @cached_property
@@ -75,7 +82,9 @@ class Connectors:
         if call.kind == CallKind.PYTHON:
             return await self.python.perform(call)
         if call.kind in CONNECTOR_KINDS:
-            return await self._providers.perform(call)
+            return await self._large_calls.with_whole_values(self._providers.perform, call)
+        if holds_large(call.inputs):
+            call = await self._large_calls.with_only_body_large(call)
         if call.kind not in services.ROUTED_KINDS:
             return await self._http.perform(call)
         context = WorkflowContext(call.version.workflow, self._environment)
