@@ -16,6 +16,7 @@ MODULES = {
     "catch-up": "catch_up",
     "startup": "startup",
     "cluster": "cluster",
+    "neighbours": "neighbours",
     "foreach": "foreach",
     "simulation": "simulation",
     "paging": "paging",
@@ -29,13 +30,14 @@ MODULES = {
 @click.argument("names", nargs=-1, type=click.Choice(list(MODULES)))
 @click.option("--quick", is_flag=True, help="Small sizes and one round: to try them, not for figures.")
 @click.option("--alone", is_flag=True, help="Leave out the other schedulers, and show each round of a burst.")
-def main(names: tuple[str, ...], quick: bool, alone: bool) -> None:
+@click.option("--only", multiple=True, help="For `neighbours`: one neighbour or database. Repeatable.")
+def main(names: tuple[str, ...], quick: bool, alone: bool, only: tuple[str, ...]) -> None:
     """Run the named benchmarks, or all but the soak. A missed goal is a result; only one that breaks is a failure."""
     broken = []
     for name in names or [name for name in MODULES if name != "soak"]:
         began = time.monotonic()
         try:
-            import_module(f"benchmarks.{MODULES[name]}").run(Plan(quick, alone))
+            import_module(f"benchmarks.{MODULES[name]}").run(Plan(quick, alone, only))
         except Exception:
             traceback.print_exc()
             broken.append(name)

@@ -28,6 +28,8 @@ class Plan:
     """A twentieth of each size and one round: enough to see that a benchmark works, not for figures."""
     alone: bool = False
     """Without the peers."""
+    only: tuple[str, ...] = ()
+    """The cases to run, of a benchmark that has several."""
 
     def size(self, full: int) -> int:
         return full // 20 if self.quick else full

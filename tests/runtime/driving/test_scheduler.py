@@ -8,13 +8,16 @@ from tests.receiver import Reply
 from tests.world import KEY, every, http
 from tickwork.connectors import Connectors
 from tickwork.definition.loading import source_from_json
+from tickwork.errors import StoreError
 from tickwork.runtime import checking
+from tickwork.runtime.driving import scheduler as scheduling
 from tickwork.runtime.driving.node import Node
 from tickwork.runtime.driving.scheduler import Scheduler
 from tickwork.runtime.events import TriggerFired
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.opening import open_runtime
 from tickwork.runtime.showing import views
+from tickwork.store import sqlite
 from tickwork.store.browsing import RunFilter
 
 
@@ -92,3 +95,48 @@ def test_a_scheduler_whose_thread_dies_does_not_pass_for_healthy(runtime, caplog
 
     asyncio.run(main())
     assert "The scheduler has stopped" in caplog.text
+
+
+def test_a_stuck_tick_fails_the_health_check_and_holds_up_neither_the_stop_nor_the_loop(runtime, monkeypatch):
+    stuck, release = threading.Event(), threading.Event()
+    scheduler = scheduler_for(runtime, Connectors())
+    monkeypatch.setattr(scheduler.engine, "_fire_triggers", lambda *_: stuck.set() or release.wait(60))
+
+    async def main():
+        await scheduler.start()
+        assert await asyncio.to_thread(stuck.wait, 60)
+        monkeypatch.setattr(scheduling, "STALLED_SECONDS", 0)
+        monkeypatch.setattr(scheduling, "STOP_SECONDS", 0.05)
+        assert isinstance(scheduler.failure, scheduling.StalledError)
+        passes, stopping = 0, asyncio.create_task(scheduler.stop())
+        while not stopping.done():
+            passes += await asyncio.sleep(0, 1)
+        assert passes > 1
+
+    asyncio.run(main())
+    assert scheduler._thread.is_alive()
+    release.set()
+    scheduler._thread.join()
+
+
+@pytest.mark.sqlite_only
+def test_a_stuck_tick_keeps_the_lock_and_fails_other_writers_in_time(runtime, monkeypatch):
+    stuck, release = threading.Event(), threading.Event()
+    scheduler = Scheduler(runtime, Connectors())
+    monkeypatch.setattr(scheduler.engine, "_fire_triggers", lambda *_: stuck.set() or release.wait(60))
+    monkeypatch.setattr(scheduling, "STOP_SECONDS", 0)
+
+    async def main():
+        async with scheduler.running():
+            assert await asyncio.to_thread(stuck.wait, 60)
+
+    asyncio.run(main())
+    with monkeypatch.context() as patched:
+        patched.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.01)
+        with pytest.raises(StoreError, match="has been writing"), runtime.write():
+            pass
+    runtime.database.close()
+    assert runtime.database.has_scheduler()
+    release.set()
+    scheduler._thread.join()
+    assert not runtime.database.has_scheduler()

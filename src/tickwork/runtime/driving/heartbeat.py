@@ -14,7 +14,7 @@ from tickwork.runtime.driving import liveness, shared_facts
 from tickwork.runtime.driving.liveness import BEAT, LONGEST_GAP
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import facts
+from tickwork.store import facts, schema
 
 
 class Heartbeat:
@@ -51,6 +51,10 @@ class Heartbeat:
         runtime = self._runtime
         if not self.has_lapsed(runtime.clock(), BEAT - 1):
             return
+        if runtime.database.shared and self._last_beat and self.has_lapsed(runtime.clock(), 2 * BEAT):
+            schema.create_if_empty(
+                runtime.database
+            )  # It refuses a store that was upgraded while we were cut off.
         with runtime.write(exclusive=False) as tx:
             liveness.beat(tx, alive_until=self._alive_until(tx.now))
             runtime.catalog.age(tx.now)

@@ -92,8 +92,10 @@ class VirtualScheduler:
     def _coast(self, tx: Transaction, end: Instant) -> Instant | None:
         """Fire triggers in order of time for as long as nothing else falls due. Gives the time reached, if any.
 
-        A commit costs several times what a run does, and nobody is looking in between. Anything that needs the
-        store to be up to date, such as a limit on concurrency or a poll, ends the coast and is left to the engine.
+        The engine could do this alone, but a tick finds its work in the store, so each instant would cost a dozen
+        statements. That makes a simulation over twice as slow, even with many ticks in one transaction. So this loop
+        keeps the queue in memory, and calls the same `process_due` and `advance`; a test holds it to the engine's
+        results. Whatever needs the store to be up to date, such as a poll, ends the coast and is left to the engine.
         """
         rows = triggers.take_due(tx.connection, tx.vault, end, BATCH)
         waiting = (wakes.next_due(tx.connection, queue) for queue in (wakes.TIMERS, wakes.CALLS))
