@@ -5,6 +5,7 @@ fraction digits. Year 9999 fits in 64 bits.
 """
 
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TypeAlias
@@ -26,6 +27,11 @@ LATEST: Instant = 253_402_300_800 * SECOND - 1
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+def system_clock() -> Instant:
+    """For the edges of the program. Whatever decides something takes the time as an argument."""
+    return time.time_ns() // 100
 
 
 def from_datetime(moment: datetime) -> Instant:

@@ -11,6 +11,7 @@ from tickwork.instants import Instant, iso
 from tickwork.jsontext import JsonObject
 from tickwork.runtime import lookups
 from tickwork.runtime.opening import open_runtime
+from tickwork.runtime.principals import local_user
 from tickwork.runtime.settings import Settings
 from tickwork.runtime.triggers import backfilling
 from tickwork.runtime.triggers.backfilling import Survey
@@ -57,7 +58,7 @@ def backfill(
         with runtime.read() as tx:
             row = lookups.workflow(tx, workflow)
             survey = backfilling.survey(tx, row, start, end, trigger_name=trigger_name, force=force)
-        with runtime.write(rehearse=dry_run) as tx:
+        with runtime.write(local_user(), dry_run=dry_run) as tx:
             backfilling.begin(tx, survey)
             queued = bool(survey.runs) and not dry_run and is_queued(tx)
     if as_json:

@@ -6,7 +6,7 @@ from tickwork.cli import options
 from tickwork.cli.output import print_json
 from tickwork.cli.stored import reading
 from tickwork.instants import Instant
-from tickwork.runtime import lookups, signatures
+from tickwork.runtime import lookups
 from tickwork.runtime.triggers import callbacks
 
 
@@ -32,9 +32,7 @@ def callback_url(
     """
     with reading(db) as tx:
         found = lookups.workflow(tx, workflow)
-        described = callbacks.callback_url(
-            tx, found, trigger_name, signatures.base_url(tx.connection), key, not_after
-        )
+        described = callbacks.callback_url(tx, found, trigger_name, tx.base_url(), key, not_after)
     if as_json:
         print_json(described)
     else:

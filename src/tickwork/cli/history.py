@@ -10,8 +10,8 @@ from tickwork.cli.stored import local, print_listing, reading, took
 from tickwork.interpreter.model import Status
 from tickwork.jsontext import Json, JsonObject, dumps
 from tickwork.runtime import lookups
+from tickwork.runtime.rows import RunFilter
 from tickwork.runtime.showing import views
-from tickwork.store.browsing import RunFilter
 
 _SHOWN_CHARS = 400
 

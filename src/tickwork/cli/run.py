@@ -1,5 +1,6 @@
 """`tickwork run`: one real run, of a workflow that is not deployed."""
 
+import asyncio
 import os
 from collections.abc import Mapping, Sequence
 
@@ -11,11 +12,11 @@ from tickwork.cli.output import plain, print_findings, print_message
 from tickwork.definition.checks import Checked
 from tickwork.errors import NotFoundError
 from tickwork.findings import did_you_mean
+from tickwork.instants import system_clock
 from tickwork.interpreter.model import Status
 from tickwork.jsontext import Json
 from tickwork.runtime.checking import check_together, is_deployable
 from tickwork.runtime.settings import Settings
-from tickwork.store.database import system_clock
 
 
 @click.command()
@@ -39,14 +40,14 @@ def run(
     Its calls and waits are real. The exit status is 0 only if the run succeeds. Without --body, a polling trigger
     polls once, and the first item that it finds is run and left where it is.
     """
-    from tickwork.runtime.driving.once import run_once
+    from tickwork.runtime.once import run_once
 
     everything = check_together(options.load(paths, parameters), system_clock(), os.environ, settings)
     chosen = _choose(everything, name, paths[0])
     print_findings(chosen.source.file, chosen.findings)
     if not is_deployable(chosen):
         raise SystemExit(1)
-    view = run_once(
+    running = run_once(
         [each.workflow for each in everything if each.workflow and is_deployable(each)],
         chosen.source.name,
         trigger_name,
@@ -54,6 +55,7 @@ def run(
         settings,
         on_start=lambda: print_message(f"Running {chosen.source.name}. Ctrl-C cancels it."),
     )
+    view = asyncio.run(running)
     print_run(view, as_json)
     if view["status"] != Status.SUCCEEDED:
         raise SystemExit(1)

@@ -13,18 +13,18 @@ from tickwork.cli.stored import is_queued, local, print_listing, print_queued, r
 from tickwork.definition.checks import Checked
 from tickwork.definition.checks.timing import as_first_deployed
 from tickwork.errors import NotFoundError
-from tickwork.instants import Instant
+from tickwork.instants import Instant, system_clock
 from tickwork.jsontext import Json, JsonObject, present
 from tickwork.runtime import lookups
 from tickwork.runtime.checking import check_together, is_deployable
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.managing.deploying import Outlook
 from tickwork.runtime.opening import open_runtime, scratch_runtime
+from tickwork.runtime.principals import local_user
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.settings import Settings
 from tickwork.runtime.showing import reviewing, views
 from tickwork.schedule.words import counted
-from tickwork.store.database import system_clock
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 _yes_option = click.option(
@@ -68,13 +68,15 @@ def deploy(
         asks, agreed = _at_a_terminal() and not (yes or as_json or dry_run), True
         if asks:
             with closing(_open(db, dry_run=True)) as runtime:
-                foreseen = [*deploying.deploy_all(runtime, good, first_run=first_run, rehearse=True)]
+                foreseen = [
+                    *deploying.deploy_all(runtime, good, local_user(), first_run=first_run, dry_run=True)
+                ]
             _print_warnings(good, foreseen, now, first_run)
             agreed = _agrees([each for each in foreseen if isinstance(each, Outlook)])
         with closing(_open(db, dry_run)) as runtime:
             results = [
                 *deploying.deploy_all(
-                    runtime, good, first_run=first_run, off_schedule=agreed, rehearse=dry_run
+                    runtime, good, local_user(), first_run=first_run, off_schedule=agreed, dry_run=dry_run
                 )
             ]
             if not asks:
@@ -202,7 +204,7 @@ def enable(workflow: str, dry_run: bool, first_run: bool, yes: bool, db: str, as
     A Recurrence drops what it missed while it was disabled. A Sliding Window catches up on all of it.
     At a terminal, you are asked before a firing that is off the schedule.
     """
-    with writing(db, rehearse=True) as tx:
+    with writing(db, dry_run=True) as tx:
         outlook = deploying.set_enabled(tx, workflow, True, first_run=first_run)
     if dry_run:
         _print_outlook(outlook, as_json, dry_run=True)
@@ -241,7 +243,7 @@ def reschedule(workflow: str, dry_run: bool, db: str, as_json: bool) -> None:
     This is for one that `list` shows as Waiting, after a clock that was ahead. Times that it has fired for, and
     that are still to come, then fire again. Its history is kept, and nothing extra fires.
     """
-    with writing(db, rehearse=dry_run) as tx:
+    with writing(db, dry_run=dry_run) as tx:
         outlook, queued = deploying.reschedule(tx, workflow), not dry_run and is_queued(tx)
     _print_outlook(outlook, as_json, dry_run=dry_run, queued=queued)
 

@@ -14,6 +14,10 @@ from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 
+def workflow_or_none(tx: Transaction, name: str) -> WorkflowRow | None:
+    return workflows.find(tx.connection, name)
+
+
 def workflow(tx: Transaction, name: str, *, lock: bool = False) -> WorkflowRow:
     row = workflows.find(tx.connection, name, lock=lock)
     if row is None:
@@ -30,6 +34,14 @@ def workflow_in(tx: Transaction, group: str, name: str) -> WorkflowRow:
     return row
 
 
+def workflow_of(tx: Transaction, row: RunRow) -> WorkflowRow:
+    return workflows.get(tx.connection, row.workflow_id)
+
+
+def current_version(tx: Transaction, owner: WorkflowRow) -> VersionRow:
+    return workflows.version(tx.connection, owner.version_id)
+
+
 def version(tx: Transaction, owner: WorkflowRow, name: str) -> VersionRow:
     row = workflows.find_version(tx.connection, owner.id, name)
     if row is None:
@@ -38,7 +50,7 @@ def version(tx: Transaction, owner: WorkflowRow, name: str) -> VersionRow:
 
 
 def readable(tx: Transaction, version_id: int) -> Version | None:
-    """A version that no longer loads must not stand in the way of the one that mends it."""
+    """None for a version that no longer loads, which must not stop a deploy that fixes it."""
     try:
         return tx.version(version_id)
     except (DefinitionError, ValueError, KeyError):

@@ -4,11 +4,12 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 
-from tickwork.errors import NotFoundError, StoreError
+from tickwork.errors import NotFoundError, StoreError, TickworkError
 from tickwork.instants import Instant
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.settings import Settings
@@ -91,7 +92,7 @@ def _open_vault(database: Database, environment: Mapping[str, str]) -> Vault:
     vault = Vault(key)
     if expected is None:
         with database.write() as connection:
-            database.take_turn(connection)
+            database.lock_writes(connection)
             expected = facts.get(connection, facts.KEY_ID) or vault.key_id
             facts.put(connection, facts.KEY_ID, expected)
     if expected != vault.key_id:
@@ -121,6 +122,24 @@ def own_secret(database: Database, environment: Mapping[str, str], name: str, *,
         raise StoreError(f"{path}: {error.strerror}. Restore this file, or set {variable}.") from None
     except UnicodeError:
         raise StoreError(f"{path}: it is not UTF-8 text. Restore this file, or set {variable}.") from None
+
+
+def server_token(database: Database, environment: Mapping[str, str]) -> str:
+    token = own_secret(database, environment, "token").strip()
+    if not (token and token.isprintable()):
+        origin = "TICKWORK_TOKEN" if environment.get("TICKWORK_TOKEN") else f"{database.label}.token"
+        raise TickworkError(f"{origin} must hold one line of text. Without it, a token is made for you.")
+    return token
+
+
+def require_lock_free(location: str) -> None:
+    """Raise the error that a scheduler would meet if another holds this store. A missing store is not created."""
+    with (
+        suppress(NotFoundError),
+        closing(open_runtime(location)) as runtime,
+        runtime.database.scheduler_lock(),
+    ):
+        pass
 
 
 def _make_secret(path: Path) -> None:

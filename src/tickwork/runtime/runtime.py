@@ -1,54 +1,29 @@
-"""What every use case works with: a database, a key, settings, a clock and a source of chance."""
+"""An open store, on which use cases run in transactions.
 
-from collections.abc import Callable, Iterator, Mapping
+A `Runtime` does nothing by itself, and it is all that a command such as `deploy` needs. An `Application` owns one,
+and runs a scheduler on it.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from random import Random, SystemRandom
+from functools import cached_property
 
-from tickwork.connectors.passwords import passwords_in
-from tickwork.connectors.proxies import Proxies
-from tickwork.definition.app_settings import Environment
-from tickwork.instants import Instant
-from tickwork.interpreter.model import Call, Host, Phase
-from tickwork.interpreter.run import Run
-from tickwork.runtime.catalog import Catalog
-from tickwork.runtime.names import Names
-from tickwork.runtime.settings import Settings
+from tickwork.interpreter.model import Phase
+from tickwork.runtime.principals import SCHEDULER, Principal
+from tickwork.runtime.resources import RuntimeResources
 from tickwork.runtime.transaction import Transaction
-from tickwork.store.database import Database
-from tickwork.store.vault import Vault
 
 _MOST_BUSY_RUNS = 1024
 
 
-class _Rehearsed(Exception):
+class _DryRunEnded(Exception):
     pass
 
 
-class Runtime:
-    def __init__(
-        self,
-        database: Database,
-        vault: Vault,
-        settings: Settings,
-        environment: Mapping[str, str],
-        clock: Callable[[], Instant] | None = None,
-        random: Random | None = None,
-    ) -> None:
-        self.database = database
-        self.vault = vault
-        self.settings = settings
-        self.clock = clock or database.clock
-        self.random = random or SystemRandom()
-        self.names = Names(self.random)
-        self.catalog = Catalog(vault)
-        passwords = passwords_in(settings.for_connectors) | Proxies(environment).secrets()
-        self.host = Host(Environment(environment, passwords), settings.run_timeout, settings.raw_csv)
-        self.busy_runs: dict[str, Run] = {}
-        """Runs that will soon take another step, with what they have read. Never one that is asleep."""
-        self.listeners: list[Callable[[Transaction], None]] = []
-        """Told of each write once it is durable, on the thread that made it. They must not block."""
-        self.is_mocked: Callable[[Call], bool] = lambda _: False
-        """Whether a simulation answers this Workflow action in place of the child."""
+class Runtime(RuntimeResources):
+    @cached_property
+    def listeners(self) -> list[Callable[[Transaction], None]]:  # TEMPORARY: use `events.subscribe`
+        return []
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -56,24 +31,34 @@ class Runtime:
             yield Transaction(self, connection)
 
     @contextmanager
-    def write(self, *, rehearse: bool = False, giving_way: bool = False) -> Iterator[Transaction]:
-        """Everything or nothing, and durable on leaving. A rehearsal is rolled back.
+    def write(
+        self,
+        principal: Principal = SCHEDULER,
+        *,
+        dry_run: bool = False,
+        exclusive: bool = True,
+        rehearse: bool = False,  # TEMPORARY
+        giving_way: bool = False,  # TEMPORARY
+    ) -> Iterator[Transaction]:
+        """On leaving, the changes are committed and their events published. A dry run is rolled back instead.
 
-        What users ask for is written one transaction at a time, on any database, so that none meets a deadlock or
-        acts on a workflow that another is changing. Schedulers write beside that, `giving_way`, and try again.
+        Exclusive transactions run one at a time on either database, so that none meets a deadlock or acts on a
+        workflow that another is changing. A scheduler's ticks are not exclusive: they run beside those, and on a
+        conflict they fail with `ContentionError` and are tried again.
         """
         try:
             with self.database.write() as connection:
-                if not giving_way:
-                    self.database.take_turn(connection)
-                tx = Transaction(self, connection)
+                if exclusive and not giving_way:
+                    self.database.lock_writes(connection)
+                tx = Transaction(self, connection, principal)
                 yield tx
                 tx.flush()
-                if rehearse:
-                    raise _Rehearsed
-        except _Rehearsed:
+                if dry_run or rehearse:
+                    raise _DryRunEnded
+        except _DryRunEnded:
             return
         self._remember_busy_runs(tx)
+        self.events.publish(tx.events)
         for listener in self.listeners:
             listener(tx)
 
@@ -84,6 +69,3 @@ class Runtime:
                 busy[run.id] = run
         for oldest in list(busy)[:-_MOST_BUSY_RUNS] if len(busy) > _MOST_BUSY_RUNS else ():
             busy.pop(oldest, None)
-
-    def close(self) -> None:
-        self.database.close()

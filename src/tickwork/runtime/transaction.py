@@ -1,35 +1,46 @@
-"""One transaction of the runtime: it gathers changes, and writes them a table at a time."""
+"""A transaction: it gathers a use case's changes and events, and writes the changes a table at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
 from tickwork.definition.operations import Trigger
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter.advance import advance
-from tickwork.interpreter.model import Answer, Cause, Phase, Status, Version, Wake
+from tickwork.interpreter.model import Answer, Cause, Phase, Reason, Status, Version, Wake
 from tickwork.interpreter.run import Run
+from tickwork.interpreter.state import Caller
 from tickwork.jsontext import JsonObject, dumps
 from tickwork.runtime import replies, signatures
+from tickwork.runtime.events import (
+    LONGEST_MESSAGE,
+    Event,
+    FiringsMissed,
+    RunEnded,
+    RunResponded,
+    TriggerDidNotFire,
+    TriggerFired,
+)
+from tickwork.runtime.principals import SCHEDULER, Principal
+from tickwork.runtime.resources import RuntimeResources
 from tickwork.store import history, runs, triggers, wakes
 from tickwork.store.history import HistoryEntry
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.vault import Vault
 
-if TYPE_CHECKING:
-    from tickwork.runtime.runtime import Runtime
-
 _LONGEST = 60 * SECOND
-"""Time that moves further than this within a transaction has jumped. The next step sees to that before it fires."""
+"""The furthest that `now` moves within a transaction. More is a jump of the clock, which the next tick handles."""
 
 
 class Transaction:
-    def __init__(self, runtime: "Runtime", connection: Connection) -> None:
+    def __init__(
+        self, runtime: RuntimeResources, connection: Connection, principal: Principal = SCHEDULER
+    ) -> None:
         self.runtime = runtime
         self.connection = connection
+        self.principal = principal
         self.vault = runtime.vault
         self.now: Instant = runtime.clock()
         self.rows = runs.StoredRows(connection, runtime.vault)
@@ -37,11 +48,12 @@ class Transaction:
         self.runs: dict[str, Run] = {}
         """Every run that it has read or made."""
         self.entries: list[tuple[Version, HistoryEntry]] = []
-        self.ended: list[Run] = []
-        self.aborted_runs = self.suspended_triggers = 0
-        """Set aside unread, so that `ended` and `entries` cannot hold them."""
-        self.fired_for: list[Instant] = []
-        """When each of its scheduled firings was due."""
+        """What it has added to the triggers' history."""
+        self.events: list[Event] = []
+        self.emit = self.events.append
+        """Add an event, to be published once the commit is durable."""
+        self.aborted_runs = self.suspended_triggers = 0  # TEMPORARY
+        self.fired_for: list[Instant] = []  # TEMPORARY
         self.flushes = 0
         self._changed_runs: dict[Run, None] = {}
         self._changed_triggers: dict[TriggerRow, None] = {}
@@ -50,16 +62,20 @@ class Transaction:
         self._began = self.now
 
     def update_now(self) -> None:
-        """Call it after reading what other nodes change, and before acting on that.
+        """Read the clock again. Call it after reading rows that other nodes change, and before acting on them.
 
-        On PostgreSQL a transaction sees what others have committed since it began. With its first time, a run
-        would begin before the one that made room for it had ended, and its Delay would be cut short.
+        On PostgreSQL a transaction sees what others have committed since it began. If it kept its first `now`, a run
+        could begin before the run that made room for it had ended, and its Delay would be cut short.
         """
         if self.runtime.database.shared:
             self.now = max(self.now, min(self.runtime.clock(), self._began + _LONGEST))
 
     def version(self, version_id: int) -> Version:
         return self.runtime.catalog.get(self.connection, version_id)
+
+    def base_url(self) -> str:
+        """What links begin with, where no request is at hand to say."""
+        return signatures.base_url(self.connection)
 
     def trigger_of(self, row: TriggerRow) -> tuple[Version, Trigger]:
         version = self.version(row.version_id)
@@ -76,7 +92,7 @@ class Transaction:
         unread = []
         for run in runs.take(self.connection, wanted, self.version, wait=wait):
             run.host, run.rows = self.host, self.rows
-            # What was read in an earlier step still holds if nobody has stored the run since.
+            # What was read in an earlier tick still holds if nobody has stored the run since.
             known = self.runtime.busy_runs.pop(run.id, None)
             if known is not None and known.revision == run.revision:
                 run.frames, run.memo = known.frames, known.memo
@@ -87,6 +103,7 @@ class Transaction:
         self.update_now()
 
     def keep(self, run: Run) -> None:
+        """Have a new or changed run written at the next flush."""
         self.runs[run.id] = run
         self._changed_runs[run] = None
         self._uncounted.add(run.trigger_id)
@@ -95,20 +112,26 @@ class Transaction:
         self._changed_triggers[row] = None
 
     def advance(self, run: Run, event: Wake) -> None:
-        unfinished = run.end is None
+        """Take a run as far as it can go after this wake, and answer its parent if it has a reply."""
+        had_ended, had_responded = run.end is not None, run.state.responded_by
         advance(run, event, self.now)
         self.keep(run)
-        if unfinished and run.end is not None:
-            self.ended.append(run)
-        if "caller" in run.state and (reply := replies.reply_of(run)) is not None:
-            self.answer_caller(run.state.pop("caller"), replies.to_parent(reply))
+        if not had_responded and run.state.responded_by:
+            self.emit(RunResponded(self.now, run.version.workflow.name, run.id))
+        if not had_ended and (end := run.end) is not None:
+            error = run.error
+            message = f"{error.get('code')}: {error.get('message')}"[:LONGEST_MESSAGE] if error else ""
+            self.emit(RunEnded(end, run.version.workflow.name, run.id, run.status, end - run.start, message))
+        if (caller := run.state.caller) and (reply := replies.reply_of(run)) is not None:
+            run.state.caller = None
+            self.answer_caller(caller, replies.to_parent(reply))
 
-    def answer_caller(self, caller: Sequence[Any], reply: Answer) -> None:
-        run_id, path, name, turn, workflow_id = caller
-        self.post(Wake(run_id, path, name, Cause.ANSWER, self.now, answer=reply, turn=turn), workflow_id)
+    def answer_caller(self, caller: Caller, reply: Answer) -> None:
+        key = (caller.run, caller.path, caller.action, Cause.ANSWER)
+        self.post(Wake(*key, self.now, answer=reply, attempt=caller.attempt), caller.workflow_id)
 
     def post(self, wake: Wake, workflow_id: int) -> None:
-        """Leave word for a run without taking it."""
+        """Queue a wake for a run, without locking the run."""
         wakes.put(self.connection, [wakes.encode(self.vault, wake, workflow_id)])
 
     def record(
@@ -120,13 +143,24 @@ class Transaction:
         status: str = Status.SKIPPED,
         detail: JsonObject | None = None,
         run_id: str | None = None,
+        event: type[TriggerDidNotFire] = TriggerDidNotFire,
     ) -> None:
-        """Add to the trigger's history."""
+        """Add an entry to the trigger's history, and emit its event. `run_id` names the run, if one was started."""
         head = (version.workflow_id, run_id or self.runtime.names(self.now), trigger_name, self.now)
         text = None if detail is None else dumps(detail)
         self.entries.append(
             (version, HistoryEntry(*head, scheduled, status, reason, run_id is not None, text))
         )
+        about = (self.now, version.workflow.name, trigger_name, reason, scheduled)
+        if run_id is not None:
+            self.emit(TriggerFired(*about, run_id, self.principal))
+            return
+        detail = detail or {}
+        message = str(detail.get("message") or "")[:LONGEST_MESSAGE]
+        if reason == Reason.MISSED:
+            self.emit(FiringsMissed(*about, message, detail.get("count", 1)))
+        else:
+            self.emit(event(*about, message))
 
     def count_runs(self, trigger_id: int, first: Phase, last: Phase, most: int) -> int:
         """A trigger's runs in those phases, counted no further than `most`."""
@@ -135,6 +169,7 @@ class Transaction:
         return runs.count_in_phases(self.connection, trigger_id, first, last, most)
 
     def flush(self) -> None:
+        """Write what has been gathered, so that this transaction's queries see it."""
         connection = self.connection
         self.flushes += 1
         if self._changed_triggers:

@@ -10,10 +10,9 @@ from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tickwork.errors import ForbiddenError
-from tickwork.runtime import access
+from tickwork.runtime import access, lookups
+from tickwork.runtime.rows import WorkflowRow
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import workflows
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.envelope import error_response
 
 _TRUSTED = "tickwork.trusted"
@@ -60,7 +59,7 @@ def require_manager(tx: Transaction, request: Request, row: WorkflowRow | None) 
 
 def may_read_contents(tx: Transaction, request: Request, workflow_name: str) -> bool:
     control, address = (
-        access.control_of(tx, workflows.find(tx.connection, workflow_name)),
+        access.control_of(tx, lookups.workflow_or_none(tx, workflow_name)),
         caller_address(request),
     )
     return control.contents.admits(address) and control.management.admits(address)

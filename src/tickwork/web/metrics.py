@@ -15,7 +15,7 @@ from tickwork.runtime.driving.scheduler import Scheduler
 def registry_of(scheduler: Scheduler) -> CollectorRegistry:
     """Counting begins now."""
     registry, metrics = CollectorRegistry(), Metrics(scheduler)
-    scheduler.runtime.listeners.append(metrics.on_commit)
+    scheduler.runtime.events.subscribe(metrics.on_events)
     registry.register(metrics)
     ProcessCollector(registry=registry)
     return registry

@@ -9,7 +9,7 @@ LATENESS = "firing_lateness_seconds"
 
 def watch(world):
     metrics = Metrics(Scheduler(world.runtime, Connectors()))
-    world.runtime.listeners.append(metrics.on_commit)
+    world.runtime.events.subscribe(metrics.on_events)
     return lambda: {
         " ".join([sample.name.removeprefix("tickwork_"), *sample.labels.values()]): sample.value
         for family in metrics.collect()

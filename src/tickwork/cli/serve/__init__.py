@@ -48,7 +48,9 @@ def _read_public_url(ctx: click.Context, param: click.Parameter, written: str | 
 @options.settings_option
 @click.option("--prune", is_flag=True, help="Disable stored workflows whose file is gone.")
 @click.option(
-    "--watch", is_flag=True, help="Deploy again whenever a file at PATH, or one of parameters, changes."
+    "--watch",
+    is_flag=True,
+    help="Deploy again when a file at PATH or of parameters changes, and reload Python steps.",
 )
 @click.option(
     "--log-format",
@@ -77,24 +79,25 @@ def serve(
 
     The workflows at PATH are deployed first.
     """
-    from tickwork.cli.serve import lifecycle  # Here, so that --help does not wait for a web server to load.
-    from tickwork.cli.serve.watching import Watcher
+    # Here, so that --help does not wait for a web server to load.
+    from tickwork.cli.serve import lifecycle
+    from tickwork.runtime.application import Startup
+    from tickwork.runtime.managing.watching import Watcher
     from tickwork.web.tls import tls_context
 
     if watch and not paths:
         raise click.UsageError("--watch needs a PATH to watch.")
     if tls_key is not None and tls_cert is None:
         raise click.UsageError("--tls-key needs --tls-cert.")
-    door = lifecycle.Door(host, port, None if tls_cert is None else tls_context(tls_cert, tls_key))
+    endpoint = lifecycle.Endpoint(host, port, None if tls_cert is None else tls_context(tls_cert, tls_key))
     settings = replace(settings, public_url=public_url or settings.public_url)
     sources, watcher = options.load(paths, parameters), None
     if watch:
-        watcher = Watcher(paths, options.parameter_flags(), first_run)
+        watcher = Watcher(paths, options.parameter_flags(), first_run, settings.for_connectors)
         watcher.note(sources)
     workflows = lifecycle.deployable(sources, settings)
     del sources  # Or the server would hold every file for as long as it runs.
     if paths and not workflows and not watch:
         raise TickworkError("Nothing was started, since no workflow could be deployed.")
-    lifecycle.serve(
-        lifecycle.Plan(workflows, first_run, prune, watcher), db, settings, door, log_format == "json"
-    )
+    startup = Startup(workflows, first_run, prune, watch=watcher.watch if watcher else None)
+    lifecycle.serve(db, settings, startup, endpoint, log_format == "json")

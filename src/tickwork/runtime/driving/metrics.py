@@ -1,14 +1,13 @@
 """Figures for Prometheus. No label names a workflow, so the series are the same few on any server.
 
-Events are tallied in plain counters as they commit, which costs a firing far less than the client's own
-metrics would. What is waiting is read from the store when someone asks.
+Events are tallied in plain counters, which costs a firing far less than the client library's own metrics would.
+The gauges are read from the store at each scrape.
 """
 
-import json
 import threading
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -17,6 +16,7 @@ from tickwork.errors import StoreError
 from tickwork.instants import SECOND
 from tickwork.interpreter.model import Phase, Reason, Status
 from tickwork.runtime.driving.scheduler import Scheduler
+from tickwork.runtime.events import Event, FiringProcessed, FiringsMissed, RunEnded, TriggerRecorded
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.replanning import waits_until
 from tickwork.store import backlog, future, overview, wakes
@@ -38,26 +38,27 @@ class Metrics:
         self._buckets = [0] * (len(_BOUNDS) + 1)
         self._lateness = 0.0
 
-    def on_commit(self, tx: Transaction) -> None:
-        now = tx.runtime.clock()
+    def on_events(self, events: Sequence[Event]) -> None:
+        now = self._scheduler.runtime.clock()
         with self._lock:
-            for due in tx.fired_for:
-                late = max(0, now - due) / SECOND
-                self._buckets[bisect_left(_BOUNDS, late)] += 1
-                self._lateness += late
-            for _, entry in tx.entries:
-                self._entries[entry.reason] += 1
-                if entry.reason == Reason.MISSED:
-                    self._missed += json.loads(entry.detail or "{}").get("count", 1)
-            for run in tx.ended:
-                self._ended[run.status] += 1
-            self._ended[Status.ABORTED] += tx.aborted_runs
-            self._entries[Reason.FAILED] += tx.suspended_triggers
+            for event in events:
+                match event:
+                    case FiringProcessed():
+                        late = max(0, now - event.due) / SECOND
+                        self._buckets[bisect_left(_BOUNDS, late)] += 1
+                        self._lateness += late
+                    case RunEnded():
+                        self._ended[event.status] += 1
+                    case FiringsMissed():
+                        self._entries[event.reason] += 1
+                        self._missed += event.count
+                    case TriggerRecorded():
+                        self._entries[event.reason] += 1
 
     def collect(self) -> list[Metric]:
         with self._lock:
             families = list(self._tallies())
-        healthy = self._scheduler.trouble is None
+        healthy = self._scheduler.failure is None
         try:
             with self._scheduler.runtime.read() as tx:
                 families += _waiting(tx)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tickwork.definition.checks import Checked
 from tickwork.definition.workflow import Workflow
@@ -13,6 +13,8 @@ from tickwork.interpreter import secrecy
 from tickwork.interpreter.model import Cause, Wake
 from tickwork.jsontext import dumps
 from tickwork.runtime import lookups, names
+from tickwork.runtime.events import Change, WorkflowChanged
+from tickwork.runtime.principals import SCHEDULER, Principal
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import rewinding, subscribing, trigger_sync
@@ -25,11 +27,9 @@ DEFAULT_GROUP = "default"
 PER_COMMIT = 100
 """Workflows changed in one commit: few enough that a live server is not kept waiting for the write lock."""
 
-Change = Literal["created", "updated", "unchanged", "enabled", "disabled", "rescheduled"]
-
 
 class Outlook(NamedTuple):
-    """What a change means for the user."""
+    """A change to a workflow, and the firings that follow from it."""
 
     workflow: WorkflowRow
     change: Change
@@ -52,14 +52,15 @@ class Refusal(NamedTuple):
 def deploy_all(
     runtime: Runtime,
     sound: Sequence[Checked],
+    principal: Principal = SCHEDULER,
     *,
     first_run: bool = True,
     off_schedule: bool = True,
-    rehearse: bool = False,
+    dry_run: bool = False,
 ) -> Iterator[Outlook | Refusal]:
     """A batch at a time. Each result comes once it is committed, and a refusal stops no other."""
     for first in range(0, len(sound), PER_COMMIT):
-        with runtime.write(rehearse=rehearse) as tx:
+        with runtime.write(principal, dry_run=dry_run) as tx:
             batch = sound[first : first + PER_COMMIT]
             results = [_attempt(tx, checked, first_run, off_schedule) for checked in batch]
         yield from results
@@ -115,22 +116,22 @@ def install(
 ) -> Outlook:
     """Store a workflow as it is. Unless `scheduled`, it can be called and run by hand but never fires."""
     connection, document = tx.connection, dumps(workflow.document)
-    digest, asleep = tx.vault.sign(document), bool(workflow.document.get("disabled"))
+    digest, written_disabled = tx.vault.sign(document), bool(workflow.document.get("disabled"))
     row = workflows.find(connection, workflow.name, lock=True)
     current = None if row is None else workflows.version(connection, row.version_id)
     if row is None:
         uid = tx.runtime.random.randbytes(16).hex()
-        head = (workflow.name.lower(), workflow.name, group, uid, not asleep)
+        head = (workflow.name.lower(), workflow.name, group, uid, not written_disabled)
         row = workflows.add(connection, WorkflowRow(0, *head, 0, file, tx.now, tx.now, 0, 0, None))
     require_group(row, group)
 
-    same = current is not None and current.digest == digest
+    same, was_enabled = current is not None and current.digest == digest, bool(row.enabled)
     before = None if current is None or same else lookups.readable(tx, current.id)
     if enabled is None:
         # A redeploy keeps the state that the operator chose, unless the file's own state is what changed.
-        flipped = before is not None and bool(before.workflow.document.get("disabled")) != asleep
-        enabled = not asleep if flipped else bool(row.enabled)
-    if same and (bool(row.enabled), row.file, row.fault) == (enabled, file, None):
+        flipped = before is not None and bool(before.workflow.document.get("disabled")) != written_disabled
+        enabled = not written_disabled if flipped else was_enabled
+    if same and (was_enabled, row.file, row.fault) == (enabled, file, None):
         return _outlook(tx, row, "unchanged", workflow, triggers.of_workflow(connection, tx.vault, row.id))
     if enabled and not row.enabled:
         trigger_sync.check_first_enabling(tx, row, workflow)
@@ -145,9 +146,12 @@ def install(
         retentions.set_length(connection, row.id, workflow.lifetime.retention)
     row = workflows.save(connection, row._replace(enabled=enabled, file=file, changed=tx.now, fault=None))
     rows = trigger_sync.align_triggers(tx, row, workflow, before, first_run, scheduled)
-    return _outlook(
-        tx, row, "created" if current is None else "unchanged" if same else "updated", workflow, rows
-    )
+    change: Change = "created" if current is None else "unchanged" if same else "updated"
+    if not same:
+        _emit(tx, row, change)
+    if current is not None and enabled != was_enabled:
+        _emit(tx, row, "enabled" if enabled else "disabled")
+    return _outlook(tx, row, change, workflow, rows)
 
 
 def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = True) -> Outlook:
@@ -158,6 +162,7 @@ def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = 
         trigger_sync.check_first_enabling(tx, row, workflow)
     if not same:
         row = workflows.save(tx.connection, row._replace(enabled=enabled, changed=tx.now, fault=None))
+        _emit(tx, row, "enabled" if enabled else "disabled")
     rows = trigger_sync.align_triggers(tx, row, workflow, None, first_run, scheduled=True)
     return _outlook(tx, row, "unchanged" if same else "enabled" if enabled else "disabled", workflow, rows)
 
@@ -178,6 +183,7 @@ def reschedule(tx: Transaction, name: str) -> Outlook:
     """Plan its triggers afresh from now. Its history stays, and so does its state."""
     row = lookups.workflow(tx, name, lock=True)
     rows = rewinding.reschedule(tx, row)
+    _emit(tx, row, "rescheduled")
     return _outlook(tx, row, "rescheduled", tx.version(row.version_id).workflow, rows)
 
 
@@ -191,12 +197,17 @@ def delete(tx: Transaction, name: str) -> int:
     unfinished = runs.unfinished_of(tx.connection, row.id)
     for run_id in unfinished:
         tx.post(cancellation(run_id), row.id)
+    _emit(tx, row, "deleted")
     return len(unfinished)
 
 
 def cancellation(run_id: str) -> Wake:
-    """Due before anything else that the run waits for."""
+    """The wake that cancels a run. It is due before anything else that the run waits for."""
     return Wake(run_id, "", "", Cause.CANCEL, 0)
+
+
+def _emit(tx: Transaction, row: WorkflowRow, change: Change) -> None:
+    tx.emit(WorkflowChanged(tx.now, row.name, change, tx.principal))
 
 
 def _holds_secrets(workflow: Workflow) -> bool:

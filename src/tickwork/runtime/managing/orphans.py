@@ -11,6 +11,7 @@ from tickwork.definition.loading.reading import UnreadableError
 from tickwork.definition.loading.trees import Archive, open_zip
 from tickwork.errors import NotFoundError
 from tickwork.runtime.managing.deploying import PER_COMMIT, set_enabled
+from tickwork.runtime.principals import Principal
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import overview
@@ -34,9 +35,9 @@ def find_orphans(tx: Transaction) -> list[Origin]:
     return overview.without_file(tx.connection, is_gone)
 
 
-def disable_orphans(runtime: Runtime, orphans: Sequence[Origin]) -> None:
+def disable_orphans(runtime: Runtime, orphans: Sequence[Origin], principal: Principal) -> None:
     for first in range(0, len(orphans), PER_COMMIT):
-        with runtime.write() as tx:
+        with runtime.write(principal) as tx:
             for orphan in orphans[first : first + PER_COMMIT]:
                 with suppress(NotFoundError):  # Somebody has just deleted it.
                     set_enabled(tx, orphan.name, False)

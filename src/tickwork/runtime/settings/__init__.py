@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from tickwork import limits
 from tickwork.connectors import ConnectorOptions, Connectors
 from tickwork.connectors.options import ConnectionSettings, Credential, PythonStep, Service
 from tickwork.definition.address_ranges import FORMS, AddressRange, parse_range
@@ -27,10 +28,14 @@ from tickwork.runtime.settings.reading import (
     text,
     timeout,
 )
+from tickwork.workers.pool import DEFAULT_SIZE
 
 
-def _setting(default: Any, read: Reader, meaning: str) -> Any:
-    return field(default_factory=lambda: copy(default), metadata={"read": read, "meaning": meaning})
+def _setting(default: Any, read: Reader, meaning: str, shown: str = "") -> Any:
+    """`shown` is how the reference words a default that depends on the machine."""
+    return field(
+        default_factory=lambda: copy(default), metadata={"read": read, "meaning": meaning, "shown": shown}
+    )
 
 
 def public_url(written: str) -> str:
@@ -81,6 +86,18 @@ class Settings:
     )
     calls_in_flight: int = _setting(512, positive, "Outbound calls at once.")
     calls_per_workflow: int = _setting(64, positive, "Outbound calls at once for any one workflow.")
+    workers: int = _setting(
+        DEFAULT_SIZE,
+        positive,
+        "Worker processes at once, for heavy work. One workflow gets at most half of them.",
+        shown="one for each processor, from 4 to 8",
+    )
+    worker_timeout: Duration = _setting(
+        limits.WORKER_SECONDS * SECOND, timeout, "Processor time for one step in a worker process."
+    )
+    worker_memory: int = _setting(
+        limits.WORKER_BYTES // limits.MEBIBYTE, positive, "Memory of one worker process, in MiB."
+    )
     raw_csv: bool = _setting(
         False, switch, "Leave CSV cells that a spreadsheet would run as formulas as they are."
     )

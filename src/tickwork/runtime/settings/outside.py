@@ -6,12 +6,14 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import iter_modules
 
 from tickwork.connectors import options
 from tickwork.connectors.certificates import read_pfx
 from tickwork.connectors.providers.request import plain
 from tickwork.connectors.urls import parse_url
 from tickwork.errors import TickworkError
+from tickwork.findings import did_you_mean
 from tickwork.jsontext import Json
 from tickwork.runtime.settings import reading as read
 from tickwork.runtime.settings.reading import SettingEntry
@@ -108,6 +110,7 @@ def python_step(entry: SettingEntry) -> options.PythonStep:
         "function": _function,
         "timeout": read.timeout,
         "threads": read.positive,
+        "memory": read.positive,
     }
     values = read.table(entry, readers, ["function"])
     source, function, folder = values.pop("function") or ("", "", entry.folder)
@@ -118,7 +121,11 @@ def _function(entry: SettingEntry) -> tuple[str | Path, str, Path]:
     """It is looked for but not imported, so that reading the settings runs nobody's code."""
     source, _, function = (part.strip() for part in read.text(entry).rpartition(":"))
     if source.endswith(".py") and function.isidentifier():
-        path = read.file(entry._replace(value=source))
+        if not (path := read.location(entry._replace(value=source))).exists():
+            others = (each.name for each in path.parent.glob("*.py"))
+            advice = did_you_mean(path.name, others) or " A relative path starts at the settings file."
+            raise TickworkError(f"There is no file {path}.{advice}")
+        read.file(entry._replace(value=source))
         return path, function, path.parent
     if not all(name.isidentifier() for name in (*source.split("."), function)):
         raise TickworkError('It must be "package.module:function" or "file.py:function".')
@@ -126,7 +133,8 @@ def _function(entry: SettingEntry) -> tuple[str | Path, str, Path]:
     if not (
         package in sys.modules or PathFinder.find_spec(package, [str(entry.folder)]) or find_spec(package)
     ):
+        advice = did_you_mean(package, (each.name for each in iter_modules([str(entry.folder)])))
         raise TickworkError(
-            f"There is no module '{package}'. Install it beside Tickwork, or put it beside the settings file."
+            f"There is no module '{package}'.{advice} Install it beside Tickwork, or put it beside the settings file."
         )
     return source, function, entry.folder

@@ -16,6 +16,7 @@ from tickwork.instants import Instant, iso
 from tickwork.interpreter.model import Answer, Call
 from tickwork.jsontext import Json, JsonObject
 from tickwork.runtime import lookups
+from tickwork.runtime.events import Event, FiringsMissed, TriggerFired, TriggerRecorded
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.opening import scratch_runtime
 from tickwork.runtime.settings import Settings
@@ -23,7 +24,6 @@ from tickwork.runtime.showing import views
 from tickwork.runtime.simulation.mocks import Mocks
 from tickwork.runtime.simulation.stand_ins import with_stand_ins
 from tickwork.runtime.simulation.virtual import VirtualClock, VirtualScheduler
-from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, children, requests
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, faults_of_first_save
@@ -71,7 +71,7 @@ class Simulation:
         self.runtime = runtime = scratch_runtime(settings, clock=self.clock, random=Random(seed))
         runtime.host = replace(runtime.host, simulated=True)
         runtime.is_mocked = self._is_mocked
-        runtime.listeners.append(self._count)
+        runtime.events.subscribe(self._count)
         self._scheduler = VirtualScheduler(runtime, self.clock, self._answer, coasting=True)
         with runtime.write() as tx:
             callbacks.serve_at(tx, "https://simulation.invalid")
@@ -165,10 +165,11 @@ class Simulation:
         self._standstill.add(self.clock.now, call.version.workflow.name, child.name)
         return False
 
-    def _count(self, tx: Transaction) -> None:
-        for _, entry in tx.entries:
-            self._runs += entry.fired
-            self.outcomes[entry.reason] += views.entry(entry).get("count", 1) if entry.detail else 1
+    def _count(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, TriggerRecorded):
+                self._runs += isinstance(event, TriggerFired)
+                self.outcomes[event.reason] += event.count if isinstance(event, FiringsMissed) else 1
 
     def _check_limits(self) -> None:
         if circle := self._standstill.circle():

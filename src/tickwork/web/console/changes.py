@@ -11,10 +11,10 @@ from tickwork.errors import TickworkError
 from tickwork.instants import parse_instant
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import deploying, operating
+from tickwork.runtime.rows import WorkflowRow
 from tickwork.runtime.showing import summaries
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.console.forms import read_form
 from tickwork.web.console.rendering import redirect, render
 from tickwork.web.intake import in_read, in_rehearsal, in_write

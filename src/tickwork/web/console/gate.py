@@ -12,7 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tickwork.errors import StoreError, TickworkError
 from tickwork.runtime import lookups
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import workflows
 from tickwork.web.access import is_trusted, require_manager
 from tickwork.web.console import signing_in
 from tickwork.web.console.rendering import render
@@ -67,9 +66,9 @@ def _require_manager(tx: Transaction, request: Request) -> None:
     """Of the workflow that the path names, by itself or by one of its runs."""
     named = request.path_params
     if "run" in named:
-        require_manager(tx, request, workflows.get(tx.connection, lookups.run(tx, named["run"]).workflow_id))
+        require_manager(tx, request, lookups.workflow_of(tx, lookups.run(tx, named["run"])))
     else:
-        require_manager(tx, request, workflows.find(tx.connection, named["name"]))
+        require_manager(tx, request, lookups.workflow_or_none(tx, named["name"]))
 
 
 def _require_own_origin(request: Request) -> None:

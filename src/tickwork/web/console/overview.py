@@ -8,10 +8,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tickwork.instants import HOUR, Duration
-from tickwork.runtime.showing import summaries
+from tickwork.runtime.showing import queries, summaries
 from tickwork.runtime.showing.summaries import Mark
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, workflows
 from tickwork.web.access import may_read_contents
 from tickwork.web.console.rendering import render
 from tickwork.web.intake import in_read
@@ -34,14 +33,14 @@ def _page(tx: Transaction, request: Request) -> Response:
     search, after = query.get("q", "").strip(), query.get("after", "")
     span_name = "week" if query.get("span") == "week" else "day"
     span = _SPANS[span_name]
-    rows = browsing.page_of_workflows(tx.connection, after, _PAGE + 1, part=search)
+    rows = queries.list_workflows(tx, after, _PAGE + 1, containing=search)
     shown = [summaries.summary(tx, row) for row in rows[:_PAGE]]
     troubles = [] if search or after else summaries.troubles(tx, tx.now - span.slot * span.each_way)
     return render(
         request,
         "overview.html",
         now=tx.now,
-        total=workflows.count(tx.connection),
+        total=queries.count_workflows(tx),
         troubles=troubles,
         causes=[
             summaries.cause(tx, each.latest) if may_read_contents(tx, request, each.latest.workflow) else ""

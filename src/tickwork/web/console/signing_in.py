@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tickwork.instants import SECOND, Instant
-from tickwork.store import sign_outs
+from tickwork.runtime.managing import sessions
 from tickwork.web.access import is_token
 from tickwork.web.console.forms import read_form
 from tickwork.web.console.rendering import redirect, render
@@ -26,9 +26,7 @@ _OWN_PAGE = re.compile(r"/(\w[\w/%.~()-]*)?(\?[!-~]*)?", re.ASCII)
 
 async def is_signed_in(request: Request) -> bool:
     cookie = _valid_cookie(request)
-    return cookie is not None and not await in_read(
-        request, lambda tx: sign_outs.has(tx.connection, cookie[0])
-    )
+    return cookie is not None and not await in_read(request, sessions.is_signed_out, cookie[0])
 
 
 def _valid_cookie(request: Request) -> tuple[str, Instant] | None:
@@ -86,7 +84,7 @@ async def _sign_in(request: Request) -> Response:
 
 async def _sign_out(request: Request) -> Response:
     if cookie := _valid_cookie(request):
-        await in_write(request, lambda tx: sign_outs.add(tx.connection, *cookie))
+        await in_write(request, sessions.sign_out, *cookie)
     return _with_cookie(request, redirect(request, "/"), "", 0)
 
 

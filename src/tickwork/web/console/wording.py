@@ -14,8 +14,8 @@ from tickwork.instants import (
     iso,
     to_datetime,
 )
+from tickwork.runtime.rows import parsed
 from tickwork.schedule.words import counted
-from tickwork.store.runs import parsed
 
 _UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
 

@@ -1,7 +1,6 @@
 """A workflow's page: its triggers beside one tab of runs, trigger history, versions or findings."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from starlette.datastructures import QueryParams
@@ -12,13 +11,11 @@ from starlette.routing import Route
 from tickwork.definition.access_control import OPEN
 from tickwork.interpreter.model import Status
 from tickwork.runtime import access, lookups
-from tickwork.runtime.showing import recency, reviewing, summaries
+from tickwork.runtime.rows import RunFilter, WorkflowRow
+from tickwork.runtime.showing import queries, reviewing, summaries
 from tickwork.runtime.showing.summaries import Placed
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling, callbacks
-from tickwork.store import browsing, history, workflows
-from tickwork.store.browsing import RunFilter
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.access import may_read_contents
 from tickwork.web.console.rendering import render
 from tickwork.web.intake import base_url, in_read
@@ -30,16 +27,16 @@ _COMING = 6
 def _runs(tx: Transaction, row: WorkflowRow, query: QueryParams) -> Sequence[Any]:
     status = query.get("status")
     wanted = RunFilter(row.id, status if status in Status.OF_RUNS else None, after=_after(query))
-    return recency.page(partial(browsing.page_of_runs, tx.connection), tx.now, wanted, _PAGE + 1)
+    return queries.recent_runs(tx, wanted, _PAGE + 1)
 
 
 def _history(tx: Transaction, row: WorkflowRow, query: QueryParams) -> Sequence[Any]:
     wanted = RunFilter(row.id, after=_after(query))
-    return recency.page(partial(history.page, tx.connection), tx.now, wanted, _PAGE + 1)
+    return queries.recent_history(tx, wanted, _PAGE + 1)
 
 
 def _versions(tx: Transaction, row: WorkflowRow, query: QueryParams) -> Sequence[Any]:
-    return workflows.page_of_versions(tx.connection, row.id, _after(query), _PAGE + 1)
+    return queries.list_versions(tx, row, _after(query), _PAGE + 1)
 
 
 def _findings(tx: Transaction, row: WorkflowRow, query: QueryParams) -> Sequence[Any]:

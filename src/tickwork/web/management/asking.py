@@ -9,8 +9,8 @@ from starlette.responses import Response
 
 from tickwork.jsontext import Json, dumps, loads
 from tickwork.runtime import lookups
+from tickwork.runtime.rows import WorkflowRow
 from tickwork.runtime.transaction import Transaction
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.access import may_read_contents, require_manager
 from tickwork.web.intake import in_read, in_write
 

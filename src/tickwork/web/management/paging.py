@@ -11,8 +11,8 @@ from tickwork import limits
 from tickwork.errors import TickworkError
 from tickwork.jsontext import JsonObject, dumps
 from tickwork.runtime import names
+from tickwork.runtime.rows import RunFilter
 from tickwork.runtime.transaction import Transaction
-from tickwork.store.browsing import RunFilter
 from tickwork.web.management.asking import Ask
 from tickwork.web.management.filters import parse_filter
 

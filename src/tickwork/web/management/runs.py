@@ -6,9 +6,9 @@ from tickwork import limits
 from tickwork.jsontext import JsonObject
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import operating
+from tickwork.runtime.rows import RunRow
+from tickwork.runtime.showing import queries
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, steps
-from tickwork.store.browsing import RunRow
 from tickwork.web.management.asking import Ask, Handler, answer, reads, writes
 from tickwork.web.management.paging import Page
 from tickwork.web.management.run_shapes import Shapes
@@ -22,7 +22,7 @@ def _named(tx: Transaction, ask: Ask) -> tuple[Shapes, RunRow]:
 @reads
 def list_all(tx: Transaction, ask: Ask) -> JsonObject:
     owner, page = ask.workflow(tx), Page(tx, ask, "Status", "StartTime", "ClientTrackingId")
-    rows = browsing.page_of_runs(tx.connection, page.runs_of(owner.id), page.most)
+    rows = queries.list_runs(tx, page.runs_of(owner.id), page.most)
     return page.of(rows, lambda row: row.id, Shapes(tx, ask, owner).runs)
 
 
@@ -41,7 +41,7 @@ def cancel(tx: Transaction, ask: Ask) -> Response:
 @reads
 def list_actions(tx: Transaction, ask: Ask) -> JsonObject:
     (shapes, run), page = _named(tx, ask), Page(tx, ask, "Status")
-    found = steps.page_of_actions(tx.connection, run.id, page.wanted.status, page.after, page.most)
+    found = queries.list_actions(tx, run, page.wanted.status, page.after, page.most)
     return page.of(found, lambda step: step.record.name, lambda some: shapes.actions(run, some))
 
 
@@ -59,7 +59,7 @@ def list_repetitions(*, iterations: bool) -> Handler:
         # Observed: Azure's Python client follows no `nextLink` in this list, so its page is long.
         (shapes, run), page = _named(tx, ask), Page(tx, ask, usual_size=limits.PAGE_REPETITIONS)
         name = lookups.action(tx, run, ask.names["action"]).name
-        found = steps.page_of_repetitions(tx.connection, run.id, name, iterations, page.after, page.most)
+        found = queries.list_repetitions(tx, run, name, iterations, page.after, page.most)
         return page.of(
             found, lambda step: step.record.path, lambda some: (shapes.repetition(run, s) for s in some)
         )

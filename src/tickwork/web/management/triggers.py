@@ -6,10 +6,9 @@ from tickwork.interpreter.run import Run
 from tickwork.jsontext import JsonObject, dig, dumps
 from tickwork.runtime import lookups, replies
 from tickwork.runtime.managing import operating, redaction
+from tickwork.runtime.rows import TriggerRow, WorkflowRow
+from tickwork.runtime.showing import queries
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import history, triggers
-from tickwork.store.triggers import TriggerRow
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.management import workflow_shapes as shapes
 from tickwork.web.management.asking import Ask, answer, reads, writes
 from tickwork.web.management.paging import Page
@@ -24,8 +23,7 @@ def _named(tx: Transaction, ask: Ask) -> tuple[WorkflowRow, TriggerRow]:
 @reads
 def list_all(tx: Transaction, ask: Ask) -> JsonObject:
     owner, page = ask.workflow(tx), Page(tx, ask)
-    rows = [row for row in triggers.of_workflow(tx.connection, tx.vault, owner.id) if row.name > page.after]
-    rows.sort(key=lambda row: row.name)
+    rows = queries.list_triggers(tx, owner, page.after)
     return page.of(
         rows, lambda row: row.name, lambda rows: (shapes.trigger(tx, ask, owner, row) for row in rows)
     )
@@ -58,7 +56,7 @@ def reset(tx: Transaction, ask: Ask) -> Response:
 def list_histories(tx: Transaction, ask: Ask) -> JsonObject:
     owner, trigger = _named(tx, ask)
     page = Page(tx, ask, "Status", "StartTime", "ClientTrackingId")
-    entries = history.page(tx.connection, page.runs_of(owner.id), page.most, trigger.name)
+    entries = queries.list_history(tx, trigger, page.runs_of(owner.id), page.most)
     return page.of(entries, lambda entry: entry.id, Shapes(tx, ask, owner).histories)
 
 

@@ -8,12 +8,11 @@ from tickwork.interpreter.secrecy import MASK
 from tickwork.jsontext import Json, JsonObject, dig, member, present
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import redaction
+from tickwork.runtime.rows import TriggerRow, VersionRow, WorkflowRow
+from tickwork.runtime.showing import queries
 from tickwork.runtime.showing.views import iso_or_none, trigger_state
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.recurrence import WEEKDAYS
-from tickwork.store import history, workflows
-from tickwork.store.triggers import TriggerRow
-from tickwork.store.workflows import VersionRow, WorkflowRow
 from tickwork.web.management.asking import Ask
 
 
@@ -24,7 +23,7 @@ def reference(ask: Ask, row: WorkflowRow, *below: str) -> JsonObject:
 
 
 def workflow(tx: Transaction, ask: Ask, row: WorkflowRow) -> JsonObject:
-    current = workflows.version(tx.connection, row.version_id)
+    current = lookups.current_version(tx, row)
     return reference(ask, row) | _content(tx, ask, row, current, row.created, row.changed)
 
 
@@ -72,7 +71,7 @@ def _with_evaluated(triggers: JsonObject, of: Workflow) -> JsonObject:
 
 def trigger(tx: Transaction, ask: Ask, owner: WorkflowRow, row: TriggerRow) -> JsonObject:
     current = tx.version(row.version_id)
-    last = history.last_execution(tx.connection, owner.id, row.name)
+    last = queries.last_execution(tx, row)
     properties = {
         "provisioningState": "Succeeded",
         "createdTime": iso(owner.created),

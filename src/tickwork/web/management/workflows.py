@@ -9,10 +9,10 @@ from tickwork.instants import parse_instant
 from tickwork.jsontext import JsonObject, member
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import deploying, editing
+from tickwork.runtime.rows import WorkflowRow
+from tickwork.runtime.showing import queries
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks
-from tickwork.store import browsing, workflows
-from tickwork.store.workflows import WorkflowRow
 from tickwork.web.access import may_manage, require_manager
 from tickwork.web.intake import in_read, in_write
 from tickwork.web.management import workflow_shapes as shapes
@@ -29,9 +29,7 @@ def list_all(tx: Transaction, ask: Ask) -> JsonObject:
     page, rows = Page(tx, ask, "State"), []
     if (state := page.wanted.state) in _ENABLED:
         group = ask.names.get("group")
-        rows = browsing.page_of_workflows(
-            tx.connection, page.after, page.most, group=group, enabled=_ENABLED[state]
-        )
+        rows = queries.list_workflows(tx, page.after, page.most, group=group, enabled=_ENABLED[state])
     return page.of(rows, lambda row: row.name.lower(), lambda rows: (_listed(tx, ask, row) for row in rows))
 
 
@@ -46,7 +44,7 @@ def get(tx: Transaction, ask: Ask) -> JsonObject:
 
 
 def _draft(tx: Transaction, ask: Ask) -> editing.Draft:
-    require_manager(tx, ask.request, workflows.find(tx.connection, ask.names["workflow"]))
+    require_manager(tx, ask.request, lookups.workflow_or_none(tx, ask.names["workflow"]))
     return editing.draft(tx, ask.names["group"], ask.names["workflow"], ask.body)
 
 
@@ -127,7 +125,7 @@ def _options(ask: Ask) -> JsonObject:
 @reads
 def list_versions(tx: Transaction, ask: Ask) -> JsonObject:
     owner, page = ask.workflow(tx), Page(tx, ask)
-    rows = workflows.page_of_versions(tx.connection, owner.id, page.after, page.most)
+    rows = queries.list_versions(tx, owner, page.after, page.most)
     return page.of(
         rows, lambda row: row.name, lambda rows: (shapes.version(tx, ask, owner, row) for row in rows)
     )

@@ -1,7 +1,7 @@
 import logging
 import threading
 
-from tickwork.cli.serve.journal import MOST_WAITING, Journal
+from tickwork.cli.serve.log import MOST_WAITING, ServerLog
 
 
 def test_a_blocked_output_keeps_a_bounded_backlog_and_counts_the_rest():
@@ -12,11 +12,11 @@ def test_a_blocked_output_keeps_a_bounded_backlog_and_counts_the_rest():
         freed.wait(60)
         written.extend(text.splitlines())
 
-    with Journal(write).running() as journal:
-        journal.say("first")
+    with ServerLog(write).running() as log:
+        log.say("first")
         assert blocked.wait(60)
         for n in range(MOST_WAITING + 1234):
-            journal.say(str(n))
+            log.say(str(n))
         freed.set()
     assert written[:-1] == ["first", *map(str, range(MOST_WAITING))]
     assert written[-1].startswith("1,234 lines were left out")
@@ -24,6 +24,6 @@ def test_a_blocked_output_keeps_a_bounded_backlog_and_counts_the_rest():
 
 def test_log_records_are_printed_with_control_characters_shown():
     written = []
-    with Journal(written.append).running():
+    with ServerLog(written.append).running():
         logging.getLogger("tickwork").warning("Mind %s", "\x1b[2Jthis")
     assert "".join(written).endswith("  Warning: Mind \\x1b[2Jthis\n")

@@ -1,0 +1,81 @@
+"""What `serve` says as it starts and stops."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from urllib.parse import quote
+
+from tickwork.cli.output import local_time
+from tickwork.cli.serve.log import ServerLog
+from tickwork.errors import StoreError
+from tickwork.runtime.application import Application, StartupReport
+from tickwork.runtime.managing.orphans import find_orphans
+from tickwork.runtime.rows import Origin
+from tickwork.runtime.showing import queries
+from tickwork.runtime.transaction import Transaction
+
+FIRINGS_SHOWN = 20
+NAMES_SHOWN = 100
+STOPPING = "Stopping. Calls in flight get a few seconds; Ctrl-C again stops at once."
+
+
+def say_what_was_deployed(log: ServerLog, report: StartupReport) -> None:
+    for refusal in report.refusals:
+        log.say(*refusal.reason.splitlines(), f"'{refusal.name}' was not deployed.")
+    if report.changes:
+        log.say(f"Workflows: {', '.join(f'{count:,} {change}' for change, count in report.changes.items())}.")
+    _list(log, "These are disabled, and do not fire until `tickwork enable`:", report.disabled)
+
+
+async def name_orphans(log: ServerLog, app: Application, pruned: Sequence[Origin] | None) -> None:
+    """Name the workflows whose file is gone: those that start-up `pruned`, or else those that are found now."""
+    with suppress(StoreError):  # The scheduler reports a store that is in trouble.
+        orphans = await app.read(find_orphans) if pruned is None else pruned
+        fates = {
+            True: "but they still fire (--prune disables them)"
+            if pruned is None
+            else "so they are now disabled",
+            False: "and they stay disabled (`tickwork delete` removes them)",
+        }
+        for enabled, fate in fates.items():
+            names = [f"{orphan.name}  {orphan.file}" for orphan in orphans if bool(orphan.enabled) == enabled]
+            _list(log, f"The files of these workflows are gone, {fate}:", names)
+
+
+def say_where(log: ServerLog, app: Application, address: str, base_url: str, token: str) -> None:
+    store = app.runtime.database.label
+    log.say(f"Serving {store} at {address} (Ctrl-C stops)")
+    if os.environ.get("TICKWORK_TOKEN"):
+        return
+    if log.as_json:  # Such logs are made to be shipped elsewhere.
+        log.say(f"The token is in {store}.token")
+    else:
+        log.say(f"Sign in: {base_url}/?token={quote(token, safe='')}")
+
+
+def warn_of_no_tls() -> None:
+    logging.getLogger("tickwork").warning(
+        "Other machines can reach this server, and without TLS its token and signatures can be read on the way. "
+        "Use --tls-cert and --tls-key, or let only a proxy that has TLS reach it."
+    )
+
+
+async def say_what_is_next(log: ServerLog, app: Application) -> None:
+    log.say(*await app.read(lambda tx: list(_next_firings(tx))))
+
+
+def _next_firings(tx: Transaction) -> Iterator[str]:
+    firings = queries.upcoming_firings(tx, FIRINGS_SHOWN + 1)
+    yield "Next firings:" if firings else "No firing is scheduled."
+    for due, workflow, trigger in firings[:FIRINGS_SHOWN]:
+        yield f"  {local_time(due)}  {workflow}  {trigger}{'  (due)' if due <= tx.now else ''}"
+    if len(firings) > FIRINGS_SHOWN:
+        yield "  ...and more: see `tickwork list`."
+
+
+def _list(log: ServerLog, heading: str, names: Sequence[str]) -> None:
+    if names:
+        log.say(heading, *(f"  {name}" for name in names[:NAMES_SHOWN]))
+    if len(names) > NAMES_SHOWN:
+        log.say(f"  ...and {len(names) - NAMES_SHOWN:,} more: see `tickwork list`.")

@@ -1,0 +1,50 @@
+"""What `serve` does to its whole process, which an application inside another program must not do."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+
+
+def stop_on_signals() -> asyncio.Event:
+    """The first signal sets the event, and a second ends the process.
+
+    It uses `signal.signal`, since Windows has no `loop.add_signal_handler`.
+    """
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    names = ("SIGINT", "SIGTERM", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+    def stop_gently(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, lambda *_: os._exit(0))  # As safe as any crash: the next start carries on.
+        with suppress(RuntimeError):  # The loop has already ended.
+            loop.call_soon_threadsafe(stop.set)
+
+    for number in numbers:
+        signal.signal(number, stop_gently)
+    return stop
+
+
+def tune_interpreter() -> None:
+    """Call it once start-up has loaded what lives for as long as the server does."""
+    # By default the collector walks every loaded workflow again and again during a burst, which halves the rate.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
+    # Beside a busy thread, the scheduler waits this long for Python's lock after every statement. The default is 5 ms.
+    sys.setswitchinterval(0.001)
+
+
+def allow_more_open_files() -> None:
+    """Each call in flight is a socket, and the usual soft limits are 1,024 on Linux and 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else hard  # macOS may refuse more than OPEN_MAX.
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,225 @@
+"""The application: a store, its scheduler, its connectors and its events, started and stopped as one.
+
+    async with Application("tickwork.db") as app:
+        await app.write(local_user(), operating.run_now, "nightly")
+
+It is a guest in its caller's process: it never blocks the event loop, takes no signal, prints nothing and changes no
+global setting. Cancelling `start` or `stop` abandons nothing half way, since both only wait for a task of its own.
+"""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from tickwork.connectors import Connectors
+from tickwork.definition.checks import Checked
+from tickwork.runtime.driving.scheduler import DRAIN_SECONDS, Scheduler
+from tickwork.runtime.events import Change, Events
+from tickwork.runtime.managing import deploying
+from tickwork.runtime.managing.orphans import disable_orphans, find_orphans
+from tickwork.runtime.opening import open_runtime, scratch_runtime
+from tickwork.runtime.principals import SCHEDULER, Principal, local_user
+from tickwork.runtime.runtime import Runtime
+from tickwork.runtime.settings import Settings, make_connectors
+from tickwork.runtime.triggers import callbacks
+from tickwork.store.overview import Origin
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Startup:
+    """What to do to the store before anything fires."""
+
+    workflows: list[Checked] = field(default_factory=list)
+    """To deploy. The list is emptied afterwards, so that a server does not hold every file for as long as it runs."""
+    first_run: bool = True
+    prune: bool = False
+    """Whether to disable the stored workflows whose file is gone."""
+    base_url: str | None = None
+    """What callback URLs begin with, if the application is served over HTTP."""
+    watch: Callable[[Runtime, Connectors], Coroutine[Any, Any, None]] | None = None
+    """Deploys files and reloads Python steps as they change. It runs from `resume` until the stop."""
+
+
+@dataclass
+class StartupReport:
+    changes: Counter[Change] = field(default_factory=Counter)
+    disabled: list[str] = field(default_factory=list)
+    """The workflows that were deployed and are disabled."""
+    refusals: list[deploying.Refusal] = field(default_factory=list)
+    orphans: list[Origin] = field(default_factory=list)
+    """With `prune`: the workflows whose file is gone, as they were before."""
+
+
+class Application:
+    """It is started once. `runtime`, `connectors` and `scheduler` exist from `open` on."""
+
+    runtime: Runtime
+    connectors: Connectors
+    scheduler: Scheduler
+
+    def __init__(
+        self,
+        location: str | None,
+        settings: Settings | None = None,
+        *,
+        environment: Mapping[str, str] = os.environ,
+        drain_seconds: float = DRAIN_SECONDS,
+    ) -> None:
+        """`location` is a SQLite file, a PostgreSQL URL, or None for a store in memory that is gone after the stop.
+
+        At the stop, calls in flight get `drain_seconds` to end. The rest are made again at the next start.
+        """
+        self.events = Events()
+        self._location, self._settings, self._environment = location, settings, environment
+        self._drain_seconds = drain_seconds
+        self._threads = ThreadPoolExecutor(4, "tickwork-application")
+        """Its own, so that the store is closed only after all work on it has ended."""
+        self._opening: asyncio.Future[None] | None = None
+        self._running: asyncio.Task[None] | None = None
+        self._stopping: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._startup = Startup()
+        self._stop_requested = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    async def open(self) -> None:
+        """Open the store, creating or migrating it. For those who use it before `start`, which otherwise does this."""
+        self._opening = self._opening or self._in_thread(self._open)
+        await asyncio.shield(self._opening)
+
+    async def start(self, startup: Startup | None = None, *, paused: bool = False) -> StartupReport:
+        """Lock the store, prepare it, and begin to fire; if `paused`, only at `resume`.
+
+        If the start fails or is cancelled, the application is stopped. A `stop` meanwhile cuts the deploy short.
+        """
+        if self._running or self._stopping:
+            raise RuntimeError("An application is started only once. Make another.")
+        self._startup = startup or self._startup
+        ready: asyncio.Future[StartupReport] = asyncio.get_running_loop().create_future()
+        self._running = asyncio.create_task(self._run(ready))
+        try:
+            report = await ready
+        except BaseException:
+            await self.stop()
+            raise
+        if not paused:
+            self.resume()
+        return report
+
+    def resume(self) -> None:
+        if self._stop_requested.is_set():
+            return
+        self.scheduler.resume()
+        if self._startup.watch and not self._watching:
+            self._watching = asyncio.create_task(self._startup.watch(self.runtime, self.connectors))
+
+    async def stop(self) -> None:
+        """Begin nothing new, let calls in flight end, and release the store. It may be called at any time."""
+        self._stop_requested.set()
+        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        await asyncio.shield(self._stopping)
+
+    async def read(self, use_case: Callable[..., _T], *args: Any) -> _T:
+        """`use_case(tx, *args)`, on one view of the store."""
+
+        def transact() -> _T:
+            with self.runtime.read() as tx:
+                return use_case(tx, *args)
+
+        return await self._in_thread(transact)
+
+    async def write(self, principal: Principal, use_case: Callable[..., _T], *args: Any) -> _T:
+        """`use_case(tx, *args)`. On return its changes are durable; on an error, none is stored."""
+
+        def transact() -> _T:
+            with self.runtime.write(principal) as tx:
+                return use_case(tx, *args)
+
+        return await self._in_thread(transact)
+
+    def _in_thread(self, work: Callable[[], _T]) -> asyncio.Future[_T]:
+        return asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    def _open(self) -> None:
+        opener = (
+            scratch_runtime if self._location is None else partial(open_runtime, self._location, create=True)
+        )
+        self.runtime = runtime = opener(self._settings, environment=self._environment)
+        runtime.events = self.events
+        self.connectors = make_connectors(runtime.settings, runtime.host.environment)
+        self.scheduler = _scheduler_type(runtime)(runtime, self.connectors)
+
+    async def _run(self, ready: asyncio.Future[StartupReport]) -> None:
+        try:
+            await self.open()
+            # Paused, or what is overdue would fire in a version that is about to be replaced or pruned.
+            async with self.scheduler.running(paused=True, drain_seconds=self._drain_seconds):
+                report = await self._in_thread(self._prepare)
+                if not ready.done():
+                    ready.set_result(report)
+                await self._stop_requested.wait()
+        except Exception as error:
+            if ready.done():
+                raise
+            ready.set_exception(error)
+
+    def _prepare(self) -> StartupReport:
+        runtime, startup, user, report = self.runtime, self._startup, local_user(), StartupReport()
+        if startup.base_url:
+            with runtime.write(SCHEDULER) as tx:
+                callbacks.serve_at(tx, startup.base_url)
+            self.scheduler.engine.heartbeat.base_url = startup.base_url
+        for result in deploying.deploy_all(runtime, startup.workflows, user, first_run=startup.first_run):
+            if isinstance(result, deploying.Refusal):
+                report.refusals.append(result)
+            else:
+                report.changes[result.change] += 1
+                if not result.workflow.enabled:
+                    report.disabled.append(result.workflow.name)
+            if self._stop_requested.is_set():
+                return report
+        startup.workflows.clear()
+        if startup.prune:
+            with runtime.read() as tx:
+                report.orphans = find_orphans(tx)
+            disable_orphans(runtime, [orphan for orphan in report.orphans if orphan.enabled], user)
+        return report
+
+    async def _stop(self) -> None:
+        try:
+            if self._watching:
+                self._watching.cancel()
+                await asyncio.wait([self._watching])
+            if self._running:
+                await self._running
+        finally:
+            # Not on the loop's default executor, which look-ups of host names that hang can fill.
+            closer = ThreadPoolExecutor(1, "tickwork-close")
+            await asyncio.get_running_loop().run_in_executor(closer, self._close)
+            closer.shutdown(wait=False)
+
+    def _close(self) -> None:
+        self._threads.shutdown()
+        if hasattr(self, "runtime"):
+            self.runtime.close()
+
+
+def _scheduler_type(runtime: Runtime) -> type[Scheduler]:
+    if not runtime.database.shared:
+        return Scheduler
+    from tickwork.runtime.driving.node import Node  # It needs the `postgres` extra.
+
+    return Node

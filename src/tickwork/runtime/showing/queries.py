@@ -1,0 +1,109 @@
+"""The lists and counts that the API, the console and the commands show. Finding one thing by name is in `lookups`.
+
+A list gives at most `most` rows, beginning after the key `after`.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from tickwork.interpreter.model import Record
+from tickwork.runtime.showing import recency
+from tickwork.runtime.transaction import Transaction
+from tickwork.store import browsing, frames, history, overview, steps, triggers, workflows
+from tickwork.store.browsing import RunFilter, RunRow
+from tickwork.store.history import HistoryEntry
+from tickwork.store.overview import Upcoming
+from tickwork.store.steps import Step
+from tickwork.store.triggers import TriggerRow
+from tickwork.store.workflows import VersionRow, WorkflowRow
+
+
+def list_workflows(
+    tx: Transaction,
+    after: str,
+    most: int,
+    *,
+    containing: str = "",
+    group: str | None = None,
+    enabled: bool | None = None,
+) -> list[WorkflowRow]:
+    return browsing.page_of_workflows(
+        tx.connection, after, most, part=containing, group=group, enabled=enabled
+    )
+
+
+def count_workflows(tx: Transaction) -> int:
+    return workflows.count(tx.connection)
+
+
+def list_versions(tx: Transaction, owner: WorkflowRow, after: str, most: int) -> list[VersionRow]:
+    """Newest first."""
+    return workflows.page_of_versions(tx.connection, owner.id, after, most)
+
+
+def list_triggers(tx: Transaction, owner: WorkflowRow, after: str) -> list[TriggerRow]:
+    rows = triggers.of_workflow(tx.connection, tx.vault, owner.id)
+    return sorted((row for row in rows if row.name > after), key=lambda row: row.name)
+
+
+def upcoming_firings(tx: Transaction, most: int) -> list[Upcoming]:
+    """Of all workflows, soonest first."""
+    return overview.upcoming(tx.connection, most)
+
+
+def list_history(tx: Transaction, trigger: TriggerRow, wanted: RunFilter, most: int) -> list[HistoryEntry]:
+    return history.page(tx.connection, wanted, most, trigger.name)
+
+
+def recent_history(tx: Transaction, wanted: RunFilter, most: int) -> list[HistoryEntry]:
+    """Of all of a workflow's triggers, in the order of `recency`."""
+    return recency.page(partial(history.page, tx.connection), tx.now, wanted, most)
+
+
+def last_execution(tx: Transaction, trigger: TriggerRow) -> HistoryEntry | None:
+    """Its newest history entry, leaving out those of missed firings."""
+    return history.last_execution(tx.connection, trigger.workflow_id, trigger.name)
+
+
+def list_runs(tx: Transaction, wanted: RunFilter, most: int) -> list[RunRow]:
+    return browsing.page_of_runs(tx.connection, wanted, most)
+
+
+def recent_runs(tx: Transaction, wanted: RunFilter, most: int) -> list[RunRow]:
+    """In the order of `recency`."""
+    return recency.page(partial(list_runs, tx), tx.now, wanted, most)
+
+
+def runs_named(tx: Transaction, run_ids: Sequence[str]) -> list[RunRow]:
+    return browsing.runs_named(tx.connection, run_ids)
+
+
+def run_outputs(tx: Transaction, run: RunRow) -> str | None:
+    """What the definition's `outputs` came to, as JSON text."""
+    return browsing.outputs(tx.connection, run)
+
+
+def trigger_record(tx: Transaction, run: RunRow) -> Record | None:
+    """Without its outputs."""
+    return frames.records_at(tx.connection, run.id, "").get("")
+
+
+def records_outside_loops(tx: Transaction, run_ids: Collection[str], names: Collection[str]) -> list[Step]:
+    """Those actions of those runs. An empty name asks for the trigger's record."""
+    return steps.outside_loops(tx.connection, run_ids, names)
+
+
+def list_actions(tx: Transaction, run: RunRow, status: str | None, after: str, most: int) -> list[Step]:
+    """Each action's last repetition, by name."""
+    return steps.page_of_actions(tx.connection, run.id, status, after, most)
+
+
+def list_repetitions(
+    tx: Transaction, run: RunRow, action: str, iterations: bool, after: str, most: int
+) -> list[Step]:
+    """An action's repetitions inside loops, or a loop's own `iterations`, in order."""
+    return steps.page_of_repetitions(tx.connection, run.id, action, iterations, after, most)
+
+
+def count_repetitions(tx: Transaction, run: RunRow, actions: Collection[str]) -> dict[str, int]:
+    return steps.repetition_counts(tx.connection, run.id, actions)
