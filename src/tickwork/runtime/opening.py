@@ -13,7 +13,6 @@ from tickwork.errors import NotFoundError, StoreError, TickworkError
 from tickwork.instants import Instant
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.settings import Settings
-from tickwork.runtime.upgrading import finish_upgrade
 from tickwork.store import facts, schema
 from tickwork.store.database import Database
 from tickwork.store.sqlite import Sqlite
@@ -32,9 +31,10 @@ def open_runtime(
 ) -> Runtime:
     database = open_database(location, create=create)
     try:
-        schema.bring_up_to_date(database)
-        vault = _open_vault(database, environment)
-        finish_upgrade(database, vault)
+        revision = schema.create_if_empty(database)
+        vault = open_vault(database, environment)
+        if revision != schema.REVISION:
+            schema.upgrade(database, vault)
         return Runtime(database, vault, settings or Settings(), environment, clock)
     except BaseException:
         database.close()
@@ -50,7 +50,7 @@ def scratch_runtime(
 ) -> Runtime:
     """A store in memory, gone when it is closed."""
     database = Sqlite(None)
-    schema.bring_up_to_date(database)
+    schema.create_if_empty(database)
     return Runtime(
         database, Vault(secrets.token_urlsafe(32)), settings or Settings(), environment, clock, random
     )
@@ -82,7 +82,7 @@ def open_database(location: str, *, create: bool = False) -> Database:
     return Sqlite(path)
 
 
-def _open_vault(database: Database, environment: Mapping[str, str]) -> Vault:
+def open_vault(database: Database, environment: Mapping[str, str]) -> Vault:
     with database.read() as connection:
         expected = facts.get(connection, facts.KEY_ID)
     key = own_secret(database, environment, "key", create=expected is None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tickwork.errors import TickworkError
-from tickwork.runtime.opening import open_database
+from tickwork.runtime.opening import open_database, open_vault
 from tickwork.store import backup, copying, facts, schema
 from tickwork.store.sqlite import Sqlite
 from tickwork.store.vault import Vault
@@ -46,7 +46,8 @@ def copy_to_postgres(
         if source.has_scheduler() or target.has_scheduler():
             raise TickworkError("A `tickwork serve` is using one of the two. Stop it, then copy.")
         for database in (source, target):
-            schema.bring_up_to_date(database)
+            if schema.create_if_empty(database) != schema.REVISION:  # Only an upgrade needs the key.
+                schema.upgrade(database, open_vault(database, environment))
         with source.scheduler_lock():
             copying.copy(source, target, report)
         with target.read() as connection:
