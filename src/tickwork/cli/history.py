@@ -110,7 +110,9 @@ def _details(view: JsonObject) -> Iterator[str]:
         "retries": len(view.get("retryHistory", ())),
         "error": error and f"{error.get('code')}: {error.get('message')}",
     } | {key: _abridged(view[key]) for key in ("inputs", "outputs") if key in view}
-    return (f"  {label:<11}{text}" for label, text in details.items() if text)
+    yield from (f"  {label:<11}{text}" for label, text in details.items() if text)
+    for index, line in enumerate(view.get("log", "").splitlines()):
+        yield f"  {'' if index else 'log':<11}{line}"
 
 
 def _abridged(value: Json) -> str:

@@ -21,7 +21,9 @@ INERT = {
 }
 """Answers hold users' text, which a browser must take for nothing but data."""
 
-_CONTENTS = frozenset({"inputs", "outputs", "trackedProperties", "contentHash", "contentVersion", "message"})
+_CONTENTS = frozenset(
+    {"inputs", "outputs", "trackedProperties", "log", "contentHash", "contentVersion", "message"}
+)
 """What a run's resources show of its data. An error's message may quote it."""
 
 
