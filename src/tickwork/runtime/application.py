@@ -159,7 +159,9 @@ class Application:
         )
         self.runtime = runtime = opener(self._settings, environment=self._environment)
         runtime.events = self.events
-        self.connectors = make_connectors(runtime.settings, runtime.host.environment)
+        self.connectors = make_connectors(
+            runtime.settings, runtime.host.environment, converter=runtime.bodies
+        )
         self.scheduler = _scheduler_type(runtime)(runtime, self.connectors)
 
     async def _run(self, ready: asyncio.Future[StartupReport]) -> None:

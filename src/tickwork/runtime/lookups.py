@@ -6,10 +6,10 @@ from tickwork.errors import NotFoundError
 from tickwork.findings import DefinitionError, did_you_mean
 from tickwork.interpreter.model import Version
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, history, steps, triggers, workflows
+from tickwork.store import browsing, history, measured, triggers, workflows
 from tickwork.store.browsing import RunRow
 from tickwork.store.history import HistoryEntry
-from tickwork.store.steps import Step
+from tickwork.store.measured import MeasuredRecord
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
@@ -105,15 +105,15 @@ def action(tx: Transaction, owner: RunRow, name: str) -> Action:
     return actions[name.lower()]
 
 
-def last_step(tx: Transaction, owner: RunRow, of: Action) -> Step:
-    step = steps.last(tx.connection, owner.id, of.name)
+def last_step(tx: Transaction, owner: RunRow, of: Action) -> MeasuredRecord:
+    step = measured.last(tx.connection, tx.vault, owner.id, of.name)
     if step is None:
         raise NotFoundError(f"The run has not reached action '{of.name}'.", "WorkflowRunActionNotFound")
     return step
 
 
-def repetition(tx: Transaction, owner: RunRow, of: Action, path: str, iteration: bool) -> Step:
-    step = steps.at(tx.connection, owner.id, path, of.name)
+def repetition(tx: Transaction, owner: RunRow, of: Action, path: str, iteration: bool) -> MeasuredRecord:
+    step = measured.at(tx.connection, tx.vault, owner.id, path, of.name)
     if step is None or step.record.iteration != iteration:
         code = "ScopeRepetitionNotFound" if iteration else "ActionRepetitionNotFound"
         raise NotFoundError(f"Action '{of.name}' has no repetition '{path}'.", code)

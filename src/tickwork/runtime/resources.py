@@ -18,6 +18,7 @@ from tickwork.runtime.settings import Settings
 from tickwork.store import large_values
 from tickwork.store.database import Database
 from tickwork.store.vault import Vault
+from tickwork.streaming.converter import BodyConverter
 from tickwork.workers.messages import Limits
 from tickwork.workers.pool import Workers
 
@@ -47,6 +48,7 @@ class RuntimeResources:
         self.large_values = large_values.Stored(database, vault)
         limits = Limits(settings.worker_timeout / SECOND, settings.worker_memory * MEBIBYTE)
         self.workers = Workers(settings.workers, limits)
+        self.bodies = BodyConverter(self.large_values, self.workers)
         passwords = passwords_in(settings.for_connectors) | Proxies(environment).secrets()
         self.host = Host(Environment(environment, passwords), settings.run_timeout, settings.raw_csv)
         self.busy_runs: dict[str, Run] = {}

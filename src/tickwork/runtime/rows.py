@@ -2,18 +2,18 @@
 
 from tickwork.store.browsing import RunFilter, RunRow
 from tickwork.store.history import HistoryEntry
+from tickwork.store.measured import MeasuredRecord
 from tickwork.store.overview import Origin
 from tickwork.store.runs import parsed
-from tickwork.store.steps import Step
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 __all__ = [
     "HistoryEntry",
+    "MeasuredRecord",
     "Origin",
     "RunFilter",
     "RunRow",
-    "Step",
     "TriggerRow",
     "VersionRow",
     "WorkflowRow",

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from tickwork.definition.operations import Trigger
 from tickwork.instants import SECOND, Instant
-from tickwork.interpreter.advance import advance
 from tickwork.interpreter.model import Answer, Cause, Phase, Reason, Status, Version, Wake
+from tickwork.interpreter.pacing import advance
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.state import Caller
 from tickwork.jsontext import JsonObject, dumps
@@ -114,7 +114,7 @@ class Transaction:
     def advance(self, run: Run, event: Wake) -> None:
         """Take a run as far as it can go after this wake, and answer its parent if it has a reply."""
         had_ended, had_responded = run.end is not None, run.state.responded_by
-        advance(run, event, self.now)
+        advance(run, event, self.now, self.runtime.timer)
         self.keep(run)
         if not had_responded and run.state.responded_by:
             self.emit(RunResponded(self.now, run.version.workflow.name, run.id))
@@ -132,7 +132,7 @@ class Transaction:
 
     def post(self, wake: Wake, workflow_id: int) -> None:
         """Queue a wake for a run, without locking the run."""
-        wakes.put(self.connection, [wakes.encode(self.vault, wake, workflow_id)])
+        wakes.save(self.connection, self.vault, [(wake, workflow_id)])
 
     def record(
         self,

@@ -215,7 +215,8 @@ def _holds_secrets(workflow: Workflow) -> bool:
     if workflow.secrets or "appSettings" in document or "connections" in document or "parameters" in document:
         return True
     return any(
-        each.secured or secrecy.masked(inputs := each.raw.get("inputs")) is not inputs
+        each.secured
+        or secrecy.masked(inputs := each.raw.get("inputs"), each.type.secret_inputs) is not inputs
         for each in (*workflow.actions.values(), *workflow.triggers.values())
     )
 

@@ -28,6 +28,7 @@ from tickwork.runtime.settings.reading import (
     text,
     timeout,
 )
+from tickwork.streaming.converter import BodyConverter
 from tickwork.workers.pool import DEFAULT_SIZE
 
 
@@ -84,7 +85,9 @@ class Settings:
         _address_ranges,
         "Addresses or ranges of the proxies whose X-Forwarded-For and X-Forwarded-Proto count.",
     )
-    calls_in_flight: int = _setting(512, positive, "Outbound calls at once.")
+    calls_in_flight: int = _setting(
+        512, positive, "Outbound calls at once. As they fill up, each workflow's share shrinks."
+    )
     calls_per_workflow: int = _setting(64, positive, "Outbound calls at once for any one workflow.")
     workers: int = _setting(
         DEFAULT_SIZE,
@@ -133,5 +136,7 @@ def read_settings(path: Path | None, environment: Mapping[str, str] = os.environ
     return Settings(**read_file(path, readers, environment))
 
 
-def make_connectors(settings: Settings, environment: Mapping[str, str]) -> Connectors:
-    return Connectors(settings.for_connectors, environment)
+def make_connectors(
+    settings: Settings, environment: Mapping[str, str], *, converter: BodyConverter | None = None
+) -> Connectors:
+    return Connectors(settings.for_connectors, environment, converter=converter)

@@ -9,11 +9,11 @@ from functools import partial
 from tickwork.interpreter.model import Record
 from tickwork.runtime.showing import recency
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, frames, history, overview, steps, triggers, workflows
+from tickwork.store import browsing, frames, history, measured, overview, triggers, workflows
 from tickwork.store.browsing import RunFilter, RunRow
 from tickwork.store.history import HistoryEntry
+from tickwork.store.measured import MeasuredRecord
 from tickwork.store.overview import Upcoming
-from tickwork.store.steps import Step
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
@@ -88,22 +88,26 @@ def trigger_record(tx: Transaction, run: RunRow) -> Record | None:
     return frames.records_at(tx.connection, run.id, "").get("")
 
 
-def records_outside_loops(tx: Transaction, run_ids: Collection[str], names: Collection[str]) -> list[Step]:
+def records_outside_loops(
+    tx: Transaction, run_ids: Collection[str], names: Collection[str]
+) -> list[MeasuredRecord]:
     """Those actions of those runs. An empty name asks for the trigger's record."""
-    return steps.outside_loops(tx.connection, run_ids, names)
+    return measured.outside_loops(tx.connection, tx.vault, run_ids, names)
 
 
-def list_actions(tx: Transaction, run: RunRow, status: str | None, after: str, most: int) -> list[Step]:
+def list_actions(
+    tx: Transaction, run: RunRow, status: str | None, after: str, most: int
+) -> list[MeasuredRecord]:
     """Each action's last repetition, by name."""
-    return steps.page_of_actions(tx.connection, run.id, status, after, most)
+    return measured.page_of_actions(tx.connection, tx.vault, run.id, status, after, most)
 
 
 def list_repetitions(
     tx: Transaction, run: RunRow, action: str, iterations: bool, after: str, most: int
-) -> list[Step]:
+) -> list[MeasuredRecord]:
     """An action's repetitions inside loops, or a loop's own `iterations`, in order."""
-    return steps.page_of_repetitions(tx.connection, run.id, action, iterations, after, most)
+    return measured.page_of_repetitions(tx.connection, tx.vault, run.id, action, iterations, after, most)
 
 
 def count_repetitions(tx: Transaction, run: RunRow, actions: Collection[str]) -> dict[str, int]:
-    return steps.repetition_counts(tx.connection, run.id, actions)
+    return measured.repetition_counts(tx.connection, run.id, actions)

@@ -25,7 +25,6 @@ MOST_COUNTED = 1000
 """Unfinished runs are counted up to this many."""
 _RESULTS = 20
 _MISHAPS = 100
-_UNTIMED = {"request": "When called", "manual": "When called", "httpwebhook": "When its webhook is called"}
 
 
 class Mark(StrEnum):
@@ -47,7 +46,7 @@ class Placed(NamedTuple):
     def words(self) -> str:
         schedule, position = self.trigger.schedule, self.row.position
         if schedule is None:
-            return _UNTIMED.get(self.trigger.type, "")
+            return self.trigger.type.summary
         sentence = describe(schedule, position.saved if position else None)
         return f"Polls e{sentence[1:]}" if self.trigger.polls else sentence
 
@@ -110,7 +109,7 @@ def summary(tx: Transaction, row: WorkflowRow) -> Summary:
         activity.results(connection, row.id, recency.present_stamp(tx.now), _RESULTS)[::-1],
         activity.count_unfinished(connection, row.id, Status.RUNNING, MOST_COUNTED),
         activity.count_unfinished(connection, row.id, Status.WAITING, MOST_COUNTED),
-        sum(each.due_by(tx.now) for each in placed if each.trigger.type == "slidingwindow"),
+        sum(each.due_by(tx.now) for each in placed if each.trigger.type.sliding),
         waiting,
     )
 

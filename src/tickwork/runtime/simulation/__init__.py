@@ -7,14 +7,14 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from random import Random
 
-from tickwork import limits
+from tickwork import large, limits
 from tickwork.definition.checks import Checked
 from tickwork.definition.triggers import timed_triggers
 from tickwork.errors import NotFoundError, TickworkError
 from tickwork.findings import Finding, Kind
 from tickwork.instants import Instant, iso
 from tickwork.interpreter.model import Answer, Call
-from tickwork.jsontext import Json, JsonObject
+from tickwork.jsontext import Json, JsonObject, holds_large
 from tickwork.runtime import lookups
 from tickwork.runtime.events import Event, FiringsMissed, TriggerFired, TriggerRecorded
 from tickwork.runtime.managing import deploying
@@ -155,6 +155,8 @@ class Simulation:
             self._standstill.add(self.clock.now, name, name)
         elif not self.mocks.covers(call):
             self.unmocked[f"{name}/{call.name}"] += 1
+        if holds_large(call.inputs):
+            call = call._replace(inputs=large.whole(call.inputs, self.runtime.large_values))
         self.on_call(call)
         return self.mocks.answer(call)
 

@@ -57,7 +57,7 @@ _TABS: dict[str, Callable[[Transaction, WorkflowRow, QueryParams], Sequence[Any]
 
 
 def _trigger(tx: Transaction, request: Request, row: WorkflowRow, placed: Placed) -> dict[str, Any]:
-    called = placed.trigger.type in callbacks.CALLED_BACK
+    called = placed.trigger.type.has_callback_url
     return {
         "placed": placed,
         "forecast": reviewing.forecast(tx, placed, _COMING),
