@@ -93,10 +93,7 @@ def test_a_condition_that_reads_a_secret_leaves_the_tracking_id(site, receiver):
 
 def test_a_request_that_holds_a_secret_setting_is_hidden(site):
     install(site, {"Read": compose("@equals(triggerBody().state, appsetting('API_SECRET'))")})
-    with site.runtime.write() as tx:
-        requests.receive(
-            lock_trigger(tx, lookups.workflow(tx, "w")), requests.outputs_of({}, {"state": CORE})
-        )
+    requests.send(site.runtime, "w", {}, {"state": CORE})
     assert site.runs()[0]["trigger"]["outputs"] == MASK
 
 

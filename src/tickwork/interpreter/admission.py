@@ -1,9 +1,11 @@
-"""Whether a trigger that has its outputs starts a run: `splitOn`, conditions and correlation."""
+"""Which runs a trigger event starts: `splitOn`, conditions and the client tracking id."""
 
+from collections.abc import Iterator, Mapping
 from random import Random
 from typing import NamedTuple
 
 from tickwork import limits
+from tickwork.allowance import leave_to_worker, permit
 from tickwork.definition.operations import Trigger
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
@@ -12,13 +14,17 @@ from tickwork.expressions.values import to_text, type_name
 from tickwork.instants import Instant, iso, iso7
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.context import describe_workflow
-from tickwork.interpreter.model import Host, Status, Version, fault
-from tickwork.jsontext import Json, JsonObject, dumps, member
+from tickwork.interpreter.model import Status, Version, fault
+from tickwork.jsontext import LARGE_START, Json, JsonObject, dumps, member, to_stored
 from tickwork.schedule import Firing
+
+_ITEMS_UNDER_A_LIMIT = 100
+"""Documented: the most that `splitOn` takes in a trigger that limits its runs."""
+_TRACKING_ID_CHARS = 255
 
 
 class TriggerEvent(NamedTuple):
-    """A trigger has something to say: a point in time has come, a request has arrived, a poll found data."""
+    """What may start a run: a scheduled time has come, a request has arrived, or a poll has found data."""
 
     reason: str
     scheduled: Instant | None = None
@@ -29,43 +35,57 @@ class TriggerEvent(NamedTuple):
 
 
 class TriggerContext(WorkflowContext):
-    __slots__ = ("_random", "_secured", "at", "event", "name", "version")
+    """What a trigger's expressions can read. With the same `seed`, they give the same result in any process."""
 
-    def __init__(self, version: Version, trigger: Trigger, host: Host, at: Instant, random: Random) -> None:
-        super().__init__(version.workflow, host.environment)
+    __slots__ = ("_random", "_seed", "at", "evaluated", "event", "url", "version")
+
+    def __init__(
+        self, version: Version, trigger: Trigger, environment: Mapping[str, str], at: Instant, seed: int
+    ) -> None:
+        super().__init__(version.workflow, environment)
         self.version = version
-        self.name = trigger.name
+        self.evaluated = trigger
+        """The trigger whose expressions these are."""
         self.at = at
         self.event: TriggerEvent | None = None
-        self._random = random
-        self._secured = "outputs" in trigger.secured
+        """What `trigger()` describes."""
+        self.url: str | None = None
+        """What `listCallbackUrl()` gives, in a webhook trigger."""
+        self._seed = seed
+        self._random: Random | None = None
 
     def now(self) -> Instant:
         return self.at
 
     def random(self) -> Random:
+        self._random = self._random or Random(self._seed)
         return self._random
 
     def workflow(self) -> JsonObject:
         return describe_workflow(self.version, None)
 
+    def callback_url(self) -> str:
+        return self.url or super().callback_url()
+
     def trigger(self) -> JsonObject | None:
         event = self.event
         if event is None:
             return None
-        self.tainted |= (event.secret or self._secured) and event.outputs is not None
-        return trigger_record(self.name, event, self.at)
+        if event.outputs is not None:
+            self.trigger_outputs()
+        return trigger_record(self.evaluated.name, event, self.at)
 
     def trigger_outputs(self) -> Json:
         if self.event is None:
             return None
-        self.tainted |= self.event.secret or self._secured
+        self.tainted |= self.event.secret or "outputs" in self.evaluated.secured
         return self.event.outputs
 
     def holds_secret_setting(self, outputs: Json) -> bool:
         return bool(self.secret_settings) and secrecy.reveals(dumps(outputs), self.secret_settings)
 
     def fault(self, error: TickworkError) -> JsonObject:
+        """The error as the history may show it."""
         message = secrecy.scrubbed(secrecy.discreet(error, self.tainted), self.secrets)
         return fault(error.code, message[: limits.ERROR_CHARS])
 
@@ -91,37 +111,58 @@ def window_outputs(firing: Firing) -> JsonObject | None:
 
 
 def is_plain(trigger: Trigger) -> bool:
-    """Whether each event is simply one run."""
+    """Whether each event is simply one run, with nothing to evaluate."""
     return not (trigger.conditions or "spliton" in trigger.raw or "correlation" in trigger.raw)
 
 
-def admit(trigger: Trigger, event: TriggerEvent, context: TriggerContext) -> list[TriggerEvent]:
-    """The runs that an event starts: one for each split item that meets the conditions."""
+def splits(trigger: Trigger) -> bool:
+    return trigger.raw.get("spliton") is not None
+
+
+def permit_reading(value: Json) -> None:
+    """Call it before looking into a value that came from outside. A large one is left to a worker."""
+    text = to_stored(value)
+    if LARGE_START in text:
+        leave_to_worker()
+    permit(len(text))
+
+
+def admit(event: TriggerEvent, context: TriggerContext) -> Iterator[TriggerEvent]:
+    """One event for each run to start: those items of `splitOn`, or the event itself, that meet the conditions."""
+    trigger, secrets = context.evaluated, context.subject.secrets
+    if not is_plain(trigger):
+        permit_reading(event.outputs)
     context.event = event
     conditions = [compile_condition(condition) for condition in trigger.conditions]
-    split = trigger.raw.get("spliton") is not None
-    correlation = ("splitOnConfiguration",) * split + ("correlation", "clientTrackingId")
-    admitted = []
-    for candidate in _split(trigger, event, context) if split else [event]:
+    correlation = ("splitOnConfiguration",) * splits(trigger) + ("correlation", "clientTrackingId")
+    tracking_id_in = trigger.template(*correlation)
+    for candidate in _split(event, context) if splits(trigger) else [event]:
+        permit()
         context.event = candidate
-        if all(condition(context) for condition in conditions):
-            context.tainted = False  # What the conditions have read does not go into the id.
-            tracking_id = to_text(trigger.template(*correlation)(context))
-            if tracking_id and not (
-                context.tainted or secrecy.reveals(dumps([tracking_id, candidate.outputs]), context.secrets)
-            ):
-                candidate = candidate._replace(client_tracking_id=tracking_id)
-            admitted.append(candidate)
-    return admitted
+        if not all(condition(context) for condition in conditions):
+            continue
+        context.tainted = False  # What the conditions have read does not go into the id.
+        if (tracking_id := to_text(tracking_id_in(context))) and not (
+            context.tainted or secrecy.reveals(dumps([tracking_id, candidate.outputs]), context.secrets)
+        ):
+            candidate = candidate._replace(client_tracking_id=tracking_id[:_TRACKING_ID_CHARS])
+        if secrets and secrecy.reveals(dumps(candidate.outputs), secrets):
+            candidate = candidate._replace(secret=True)
+        yield candidate
 
 
-def _split(trigger: Trigger, event: TriggerEvent, context: TriggerContext) -> list[TriggerEvent]:
-    items = trigger.template("spliton")(context)
+def _split(event: TriggerEvent, context: TriggerContext) -> Iterator[TriggerEvent]:
+    items = context.evaluated.template("spliton")(context)
     if not isinstance(items, list):
         raise ExpressionError(f"splitOn must give an array, not {type_name(items)}.")
-    most = 100 if trigger.limit else limits.ARRAY_ITEMS
+    most = _ITEMS_UNDER_A_LIMIT if context.evaluated.limit else limits.ARRAY_ITEMS
     if len(items) > most:
         raise ExpressionError(f"splitOn gave {len(items):,} items; the limit is {most:,}.")
     headers = member(event.outputs, "headers", {})
     secret = event.secret or context.tainted
-    return [event._replace(outputs={"headers": headers, "body": item}, secret=secret) for item in items]
+    return (event._replace(outputs={"headers": headers, "body": item}, secret=secret) for item in items)
+
+
+def printable_tracking_id(event: TriggerEvent) -> str:
+    """Empty if the run is to go by its own name."""
+    return "".join(filter(str.isprintable, (event.client_tracking_id or "")[:_TRACKING_ID_CHARS]))

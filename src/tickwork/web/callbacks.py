@@ -15,7 +15,7 @@ from tickwork.runtime.triggers import arrivals
 from tickwork.runtime.triggers.arrivals import Address, Caller, Pending, Target, TokenNeeded
 from tickwork.web.access import bearer, caller_address, is_trusted
 from tickwork.web.callers import Callers
-from tickwork.web.intake import base_url, in_read
+from tickwork.web.intake import Intake, base_url, in_read
 from tickwork.web.messages import outputs_of, response_of
 
 _TRIGGERS = (
@@ -49,7 +49,7 @@ def _caller(request: Request) -> Caller:
     )
 
 
-async def _admit(request: Request, address: Address) -> Target:
+async def _find_trigger(request: Request, address: Address) -> Target:
     caller, state = _caller(request), request.app.state
     while isinstance(
         found := await in_read(request, arrivals.find_trigger, address, request.method, caller), TokenNeeded
@@ -64,11 +64,13 @@ async def _admit(request: Request, address: Address) -> Target:
 
 
 async def _invoke(request: Request, address: Address) -> Response:
-    target = await _admit(request, address)
+    target = await _find_trigger(request, address)
     outputs, secret = await outputs_of(request, target.parameters)
     callers: Callers = request.app.state.callers
-    outcome = await callers.commit(request, arrivals.start, target, outputs, secret, base_url(request))
-    del outputs  # A caller that waits holds no body.
+    intake: Intake = request.app.state.intake
+    admission = await arrivals.admit(intake.runtime, target, outputs, secret, intake.readers)
+    outcome = await callers.commit(request, arrivals.start, target, admission, base_url(request))
+    del outputs, admission  # A caller that waits holds no body.
     return await response_of(
         await _wait(request, callers, outcome) if isinstance(outcome, Pending) else outcome
     )

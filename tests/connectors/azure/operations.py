@@ -9,6 +9,7 @@ from tickwork.connectors.options import ConnectionSettings
 from tickwork.connectors.providers.request import plain
 from tickwork.definition.workflow import Workflow
 from tickwork.interpreter.model import Call, Version
+from tickwork.interpreter.trigger_calls import Fetch
 
 
 def managed(api, route, body=None, headers=None, **queries):
@@ -28,20 +29,20 @@ class Service:
         )
         names = dict.fromkeys(("c", "azureblob", "azurequeues", "servicebus"), settings)
         self._connectors = Connectors(ConnectorOptions(connections=names, ca_file=ca_file))
-        self._runner, self.cursor = asyncio.Runner(), None
+        self._runner, self.fetch = asyncio.Runner(), Fetch()
         self.unclosed.append(self)
 
     def close(self):
         with self._runner:
             self._runner.run(self._connectors.close())
 
-    def answer(self, operation, run="run-1", cursor=None):
+    def answer(self, operation, run="run-1", purpose=None):
         definition = {"actions" if run else "triggers": {"a": operation}}
         version = Version(1, "v1", 1, "ab" * 16, "group", Workflow({"name": "w", "definition": definition}))
         call = Call(
             version, run, "", "a", operation["type"].lower(), 1, operation["inputs"], "track", "client"
         )
-        return self._runner.run(self._connectors.perform(call._replace(cursor=cursor)))
+        return self._runner.run(self._connectors.perform(call._replace(purpose=purpose)))
 
     def body(self, operation):
         answer = self.answer(operation)
@@ -54,9 +55,9 @@ class Service:
 
     def poll(self, trigger):
         """One poll, whose cursor is then committed."""
-        answer = self.answer(trigger, "", self.cursor)
+        answer = self.answer(trigger, "", self.fetch)
         assert answer.succeeded, answer
-        self.cursor = answer.cursor or self.cursor
+        self.fetch = Fetch(answer.cursor) if answer.cursor else self.fetch
         return answer
 
     def drain(self, trigger):

@@ -13,6 +13,7 @@ from tickwork.connectors.providers import containers, contents
 from tickwork.connectors.providers.blob_arrivals import Watch, poll_blobs
 from tickwork.expressions.content import bytes_of, envelope
 from tickwork.instants import SECOND
+from tickwork.interpreter.trigger_calls import Fetch
 
 blob = partial(built_in, "AzureBlob")
 api = partial(managed, "azureblob")
@@ -274,7 +275,7 @@ def test_the_managed_trigger_takes_what_came_since_the_deploy_in_few_listings(
     made, listed = [], containers.Containers.list
     monkeypatch.setattr(containers.Containers, "list", lambda *a, **k: made.append(1) or listed(*a, **k))
     monkeypatch.setattr(contents, "_LEAST_AHEAD", 3)
-    service.cursor = {"since": (datetime.now(UTC).timestamp() + deployed) * SECOND}
+    service.fetch = Fetch(since=int((datetime.now(UTC).timestamp() + deployed) * SECOND))
     bodies = service.drain(
         open_api("azureblob", "OnUpdatedFiles", folderId=box.container_name, maxFileCount=1)
     )

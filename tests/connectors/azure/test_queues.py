@@ -10,6 +10,7 @@ from tests.connectors.connected import Connected, built_in, definition, open_api
 from tests.world import compose, outputs
 from tickwork.definition.loading import load_sources
 from tickwork.expressions.content import envelope
+from tickwork.interpreter.trigger_calls import Acknowledge
 
 api = partial(managed, "azurequeues")
 
@@ -130,7 +131,7 @@ def test_the_built_in_trigger_deletes_a_message_only_when_it_is_acknowledged(ser
     answer = service.poll(trigger)
     assert (answer.body["messageText"], size(queue)) == ("héllo", 1)
     for _ in range(2):
-        assert service.answer(trigger, "", {"receipts": answer.receipts}).succeeded
+        assert service.answer(trigger, "", Acknowledge(answer.receipts)).succeeded
     assert size(queue) == 0
 
 
@@ -146,7 +147,7 @@ def test_a_message_that_comes_back_runs_only_if_its_run_was_never_committed(
     )
     second = service.poll(trigger)
     assert second.status == (202 if committed else 200)
-    service.answer(trigger, "", {"receipts": second.receipts})
+    service.answer(trigger, "", Acknowledge(second.receipts))
     assert size(queue) == 0
 
 

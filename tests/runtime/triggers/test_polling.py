@@ -98,16 +98,16 @@ def test_the_cursor_is_forgotten_only_when_the_source_changes(world, feed):
     world.advance(60)
     world.deploy(ITEM, poll(uri="https://service.test/other"))
     world.advance(60)
-    assert [call.cursor for call in world.calls] == [None, {"seen": 1}, None]
+    assert [call.purpose.cursor for call in world.calls] == [None, {"seen": 1}, None]
 
 
 def test_a_crash_between_poll_and_commit_fetches_the_same_items_again(world):
-    world.answers["t"] = lambda call: NOTHING if call.cursor else Answer(200, {}, [1, 2], cursor=2)
+    world.answers["t"] = lambda call: NOTHING if call.purpose.cursor else Answer(200, {}, [1, 2], cursor=2)
     world.deploy(ITEM, poll(splitOn="@triggerBody()"))
     world.scheduler.tick()
     world.restart()
     world.advance(60)
-    assert [call.cursor for call in world.calls] == [None, None, 2]
+    assert [call.purpose.cursor for call in world.calls] == [None, None, 2]
     assert world.calls[0].tracking_id == world.calls[1].tracking_id
     assert items(world) == [1, 2]
 
@@ -115,7 +115,7 @@ def test_a_crash_between_poll_and_commit_fetches_the_same_items_again(world):
 def test_an_answer_that_cannot_be_split_leaves_the_cursor_alone(world, feed):
     feed([Answer(200, {}, "text", cursor=1)], 60, poll(splitOn="@triggerBody()"))
     assert world.history()[0]["status"] == "Failed"
-    assert world.calls[1].cursor is None
+    assert world.calls[1].purpose.cursor is None
 
 
 def test_conditions_filter_items_and_may_take_over_from_the_status(world, feed):
@@ -148,7 +148,7 @@ class Queue:
         world.answers["t"] = self
 
     def __call__(self, call):
-        receipts = (call.cursor or {}).get("receipts")
+        receipts = getattr(call.purpose, "receipts", None)
         self.asked.append(receipts or "poll")
         if receipts is None:
             taken = self.messages[:2]

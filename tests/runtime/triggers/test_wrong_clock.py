@@ -154,7 +154,7 @@ def test_a_first_poll_passes_over_nothing_that_came_after_a_deploy_under_the_wro
     world.advance(600)
     world.restart(-AHEAD)
     world.advance(HOURS)
-    assert iso(world.calls[0].cursor["since"] + 1) == "2030-01-07T09:10:00Z"
+    assert iso(world.calls[0].purpose.since + 1) == "2030-01-07T09:10:00Z"
 
 
 @pytest.mark.parametrize("served", [True, False])

@@ -38,7 +38,8 @@ from tickwork.errors import TickworkError
 from tickwork.expressions.values import to_text
 from tickwork.instants import SECOND
 from tickwork.interpreter.model import Answer, Call, fault
-from tickwork.jsontext import Json, dumps, folded, member
+from tickwork.interpreter.trigger_calls import Acknowledge, Fetch, Purpose, Trial
+from tickwork.jsontext import dumps, folded
 
 _AUDIENCE = "https://management.azure.com/"
 _CLOSING_SECONDS = 2
@@ -149,7 +150,7 @@ class _Client:
                     self._opened.append(self._connector.open(self._local.settings))
             if time.monotonic() >= request.deadline:
                 raise ServiceError("The time ran out before the operation began.", 504)
-            answer = _operate(self._opened[0], match.entry, request, call.cursor)
+            answer = _operate(self._opened[0], match.entry, request, call.purpose)
             dumps(answer)  # What is not JSON is to fail here, and not in a commit that others share.
             return answer
         except Exception as error:
@@ -191,10 +192,11 @@ def _request(match: Match, call: Call, operation: Operation, context: WorkflowCo
             body = Values(values).get(name) if plain(name) in declared else body
     if call.follow and call.run:
         return NextPage(values, body, call.tracking_id, call.follow)
-    return Request(values, body, member(call.cursor, "at"), call.tracking_id)
+    cursor = call.purpose.cursor if isinstance(call.purpose, Fetch) else None
+    return Request(values, body, cursor, call.tracking_id)
 
 
-def _operate(client: object, entry: Entry, request: Request, cursor: Json) -> Answer:
+def _operate(client: object, entry: Entry, request: Request, purpose: Purpose | None) -> Answer:
     operation, adapter = entry.operation, entry.spelling.adapter
     if not operation.trigger:
         body = adapter(client, request)
@@ -203,14 +205,14 @@ def _operate(client: object, entry: Entry, request: Request, cursor: Json) -> An
                 f"'{operation.title}' gave a next link, but cannot follow it: it would give its first page again."
             )
         return Answer(200, body=body)
-    if (receipts := member(cursor, "receipts")) is not None:
+    if isinstance(purpose, Acknowledge):
         if operation.acknowledge:
-            operation.acknowledge(client, receipts)
+            operation.acknowledge(client, purpose.receipts)
         return Answer(202)
-    if member(cursor, "trial"):
+    if isinstance(purpose, Trial):
         request.trial, request.since = True, -math.inf
-    elif since := member(cursor, "since"):
-        request.since = since / SECOND
+    elif isinstance(purpose, Fetch) and purpose.since:
+        request.since = purpose.since / SECOND
     poll: Poll = adapter(client, request)
     while request.trial and poll.body is None and poll.more and time.monotonic() < request.deadline:
         request.cursor = poll.cursor
@@ -220,6 +222,6 @@ def _operate(client: object, entry: Entry, request: Request, cursor: Json) -> An
         {"Retry-After": "0"} if poll.more else {},
         poll.body,
         fault(ServiceError.code, poll.failure) if poll.failure else None,
-        cursor=None if poll.cursor is None else {"at": poll.cursor},
+        cursor=poll.cursor,
         receipts=poll.receipts or None,
     )

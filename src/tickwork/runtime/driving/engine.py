@@ -24,7 +24,7 @@ from tickwork.runtime.driving.faults import Owner
 from tickwork.runtime.driving.heartbeat import Heartbeat
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import children, firing, polling, subscribing
+from tickwork.runtime.triggers import children, processing
 from tickwork.store import facts, queues, runs, triggers, wakes
 from tickwork.store.database import StaleError
 from tickwork.store.queues import Ticket
@@ -143,7 +143,7 @@ class Engine:
         for answered in self._answers_order.take(answers, workflows, self._deadline(_ANSWERS_END)):
             call, answer = answered
             if not call.run:
-                (subscribing if call.kind == subscribing.KIND else polling).answered(tx, call, answer)
+                processing.answered(tx, call, answer)
             elif run := tx.runs.get(call.run):
                 tx.advance(run, Wake(call.run, call.path, call.name, Cause.ANSWER, tx.now, call, answer))
             elif runs.exists(tx.connection, call.run):
@@ -176,7 +176,7 @@ class Engine:
             # Definitions are read in batches that double, so that the deadline is seen between huge ones.
             if done & (done + 1) == 0:
                 self.runtime.catalog.load(tx.connection, [r.version_id for r in rows[done : 2 * done + 1]])
-            firing.process_due(tx, row, share, outages)
+            processing.process_due(tx, row, share, outages)
 
     def _claim_calls(self, tx: Transaction, calls: dict[Ticket, Call]) -> dispatch.Claimed:
         tx.flush()

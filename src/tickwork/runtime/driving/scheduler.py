@@ -19,6 +19,7 @@ from tickwork.runtime.driving.engine import Engine, Tick
 from tickwork.runtime.driving.prefetch import Prefetch
 from tickwork.runtime.driving.retention import Retention
 from tickwork.runtime.runtime import Runtime
+from tickwork.runtime.triggers import offloading as trigger_offloading
 from tickwork.store import copying, queues
 
 LONGEST_SLEEP = 0.5
@@ -220,8 +221,8 @@ class Scheduler:
         return more
 
     async def _perform(self, call: Call) -> Answer:
-        if call.kind == CallKind.WORKER and call.run:
-            return await offloading.perform(self.runtime, call)
+        if call.kind == CallKind.WORKER:
+            return await (offloading if call.run else trigger_offloading).perform(self.runtime, call)
         return await self.connectors.perform(call)
 
     async def _record(self, call: Call, answer: Answer) -> None:

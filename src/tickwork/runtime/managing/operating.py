@@ -8,9 +8,9 @@ from tickwork.interpreter.run import Run
 from tickwork.jsontext import Json
 from tickwork.runtime import lookups
 from tickwork.runtime.events import CancelRequested
-from tickwork.runtime.managing import deploying
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import polling
+from tickwork.runtime.triggers import polling, retiring
+from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger, lock_trigger, require_enabled
 from tickwork.store import browsing, future, runs
 from tickwork.store.browsing import RunRow
@@ -54,7 +54,7 @@ def _one_run(locked: LockedTrigger, body: Json) -> Run:
     if body is not None:
         outputs = (outputs or {}) | {"headers": {}, "body": body}
     future.note_command(locked.tx.connection, locked.tx.now)
-    return locked.request([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs)])[0]
+    return locked.request(Admission([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs)]))[0]
 
 
 def reset(tx: Transaction, workflow: WorkflowRow, name: str) -> None:
@@ -81,7 +81,7 @@ def resubmit(tx: Transaction, run_id: str) -> Run:
         secret = bool(record.hidden & HIDDEN_OUTPUTS)
         event = event._replace(outputs=outputs, secret=secret, code=record.code or event.code)
     future.note_command(tx.connection, tx.now)
-    return locked.request([event])[0]
+    return locked.request(Admission([event]))[0]
 
 
 def resubmit_entry(tx: Transaction, entry: HistoryEntry) -> Run:
@@ -97,6 +97,6 @@ def cancel(tx: Transaction, run_id: str) -> RunRow:
         raise ConflictError(
             f"Run {row.id} has already ended as {row.status}.", "WorkflowRunCanNotBeCancelled"
         )
-    tx.post(deploying.cancellation(row.id), row.workflow_id)
+    tx.post(retiring.cancellation(row.id), row.workflow_id)
     tx.emit(CancelRequested(tx.now, row.workflow, row.id, tx.principal))
     return row

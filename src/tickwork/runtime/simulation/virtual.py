@@ -11,7 +11,8 @@ from tickwork.runtime import offloading
 from tickwork.runtime.driving.engine import BATCH, Engine
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import firing
+from tickwork.runtime.triggers import offloading as trigger_offloading
+from tickwork.runtime.triggers import processing
 from tickwork.store import facts, triggers, wakes
 
 _COAST = 100
@@ -58,8 +59,8 @@ class VirtualScheduler:
         return self.clock.now if self.engine.answers else tick.next_due
 
     def _perform(self, call: Call) -> Answer | None:
-        if call.kind == CallKind.WORKER and call.run:
-            return offloading.perform_blocking(self.runtime, call)
+        if call.kind == CallKind.WORKER:
+            return (offloading if call.run else trigger_offloading).perform_blocking(self.runtime, call)
         return self.answer(call)
 
     step = tick  # TEMPORARY
@@ -112,7 +113,7 @@ class VirtualScheduler:
                 break
             known = len(tx.runs)
             reached = tx.now = self.clock.now = due
-            firing.process_due(tx, row, 1, outages)
+            processing.process_due(tx, row, 1, outages)
             if row.due is not None:
                 heapq.heappush(queue, (row.due, row.id, row))
             if tx.flushes or len(tx.runs) > known + 1:

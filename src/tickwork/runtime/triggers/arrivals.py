@@ -1,32 +1,37 @@
 """A request over HTTP, from its address to its run and back.
 
-Each kind is dealt with in two parts. The first only reads, and says whether the address is open, so that no stranger's
-body is ever read. The second writes.
+`find_trigger` only reads, and decides whether the caller may come in, so that no stranger's body is ever read. `admit`
+evaluates the trigger's expressions, outside any transaction. `start` writes the runs. A webhook action's callback has
+the first and the last of these steps: `find_webhook` and `call_back`.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 from tickwork import limits
 from tickwork.actions import webhook
 from tickwork.definition.access_control import Rule, TokenPolicy
 from tickwork.definition.operations import Trigger
-from tickwork.errors import ConflictError, NotFoundError, SignatureError, TickworkError
+from tickwork.errors import ConflictError, NotFoundError, SignatureError, StoreError, TickworkError
 from tickwork.expressions.content import is_envelope
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.headers import without
-from tickwork.interpreter.model import Answer, Cause, Status, Wake
+from tickwork.interpreter.model import Answer, Cause, Record, Version, Wake, fault
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
 from tickwork.jsontext import JsonObject
 from tickwork.runtime import access, replies, signatures
+from tickwork.runtime.resources import RuntimeResources
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, requests
+from tickwork.runtime.triggers.evaluations import AUTHORIZATION, SCHEMA_MISMATCH, AdmitRequest
+from tickwork.runtime.triggers.offloading import Evaluator
+from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import lock_trigger, require_enabled
-from tickwork.store import runs, workflows
+from tickwork.store import runs, wakes, workflows
 from tickwork.store.workflows import WorkflowRow
 
 
@@ -51,15 +56,14 @@ class Caller(NamedTuple):
 
 
 class TokenNeeded(NamedTuple):
-    """The caller's token must meet one of these. That may take a call to its issuer, so no transaction does it."""
+    """The caller's token must meet one of these. Checking may take a call to its issuer, so the door does it."""
 
     policies: tuple[TokenPolicy, ...]
 
 
 class Target(NamedTuple):
-    workflow_id: int
-    trigger: str
-    version: str | None
+    version: Version
+    trigger: Trigger
     parameters: dict[str, str]
     """Of its `relativePath`."""
 
@@ -87,13 +91,14 @@ def find_trigger(tx: Transaction, address: Address, method: str, caller: Caller)
     access.require_address(rule, caller.ip, "triggers")
     if by_token and not caller.verified:
         return TokenNeeded(rule.policies)
-    trigger = callbacks.trigger_of(callbacks.version_of(tx, row, address.version), address.trigger)
+    version = callbacks.version_of(tx, row, address.version)
+    trigger = callbacks.trigger_of(version, address.trigger)
     require_enabled(row)
     if (wanted := callbacks.method(trigger)) not in ("", method):
         raise TickworkError(
             f"Trigger '{trigger.name}' takes {wanted}, not {method}.", "TriggerRequestMethodNotValid"
         )
-    return Target(row.id, trigger.name, address.version, _path_parameters(trigger, address.relative))
+    return Target(version, trigger, _path_parameters(trigger, address.relative))
 
 
 def _require_signature(
@@ -110,7 +115,7 @@ def _require_signature(
     if not rule.takes_signatures:
         message = "The workflow's 'accessControl' has disabled signed URLs (SAS)."
         raise SignatureError(message, "DirectApiInvalidAuthorizationScheme")
-    # Whether the workflow exists is no business of a stranger's.
+    # A stranger must not learn whether the workflow exists.
     uid, keys = ("", []) if row is None else (row.uid, callbacks.keys_of(row))
     pin = "" if address.version is None else f"/versions/{address.version}"
     signatures.require(tx.vault, uid, keys, callbacks.permit(address.trigger, pin), caller.query, tx.now)
@@ -136,27 +141,34 @@ def _pattern(form: str) -> re.Pattern[str]:
     return re.compile(first + "".join(groups), re.IGNORECASE | re.DOTALL)
 
 
-def start(
-    tx: Transaction, target: Target, outputs: JsonObject, secret: bool, base_url: str
-) -> Answer | Pending:
-    tx.flush()  # Another request in this commit may have changed the trigger's row.
-    row = workflows.get(tx.connection, target.workflow_id)
-    require_enabled(row)
-    locked = lock_trigger(tx, row, target.trigger)
-    locked.version = callbacks.version_of(tx, row, target.version)
-    locked.trigger = callbacks.trigger_of(locked.version, target.trigger)
+async def admit(
+    runtime: RuntimeResources, target: Target, outputs: JsonObject, secret: bool, threads: Executor
+) -> Admission:
+    """Which runs the request starts. A body that does not match the schema is refused, and leaves no history."""
+    evaluator = Evaluator(runtime, target.version, target.trigger, runtime.clock())
     try:
-        started = requests.receive(locked, outputs, secret=secret)
+        return await evaluator.anywhere(AdmitRequest(outputs, secret), threads)
+    except StoreError:
+        raise
     except TickworkError as error:
-        if error.code != "TriggerInputSchemaMismatch":
-            raise
-        raise TickworkError(error.message + _advice_on(outputs), error.code) from None
+        message = error.message + _advice_on(outputs)
+        if error.code == SCHEMA_MISMATCH:
+            raise TickworkError(message, error.code) from None
+        return Admission(error=fault(error.code, message))
+
+
+def start(tx: Transaction, target: Target, admission: Admission, base_url: str) -> Answer | Pending:
+    """The runs are of the version that the request found when it arrived."""
+    tx.flush()  # Another request in this commit may have changed the trigger's row.
+    row = workflows.get(tx.connection, target.version.workflow_id)
+    require_enabled(row)
+    locked = lock_trigger(tx, row, target.trigger.name)
+    locked.version, locked.trigger = target.version, target.trigger
+    started = locked.request(admission) if locked.admits(admission) else []
+    if (error := admission.error) is not None:
+        return replies.refusal(400, error["code"], error["message"])
     if not started:
-        entry = tx.entries[-1][1]
-        if entry.status != Status.FAILED:
-            return Answer(202)
-        failure = json.loads(entry.detail or "")
-        return replies.refusal(400, failure["code"], failure["message"] + _advice_on(outputs))
+        return Answer(202)
     run, workflow = started[0], locked.version.workflow
     if not requests.answers_later(locked):
         return Answer(202, replies.headers_of(run))
@@ -216,6 +228,17 @@ def find_webhook(tx: Transaction, uid: str, route: str, caller: Caller) -> None:
         access.require_address(access.control_of(tx, row).actions, caller.ip, "actions")
 
 
+def _awaits_callback(tx: Transaction, run: Run, record: Record) -> bool:
+    """While a worker has the run, a callback is stored and does not yet show in the record."""
+    if not webhook.awaits_callback(record):
+        return False
+    if not run.state.in_worker:
+        return True
+    tx.flush()
+    key = wakes.Key(run.id, record.path, record.name, Cause.ANSWER.value)
+    return wakes.attempt_of(tx.connection, key) != 0  # A callback answers no attempt.
+
+
 def call_back(
     tx: Transaction, run_id: str, path: str, name: str, outputs: JsonObject, secret: bool
 ) -> Answer:
@@ -223,12 +246,12 @@ def call_back(
     run = tx.take_run(run_id.upper())
     action = None if run is None else run.version.workflow.actions.get(name.lower())
     record = None if run is None or action is None else run.frame(path).get(action.name)
-    if run is None or action is None or record is None or not webhook.awaits_callback(record):
+    if run is None or action is None or record is None or not _awaits_callback(tx, run, record):
         raise ConflictError(
             "The action is no longer waiting: it has been called back, or has ended.",
             "WorkflowRunActionNotWaiting",
         )
-    headers = without(outputs["headers"], *requests.AUTHORIZATION)
+    headers = without(outputs["headers"], *AUTHORIZATION)
     outputs = outputs | {"headers": headers}
     payload(outputs)  # What is past a limit is refused, and leaves the action waiting.
     callback = Answer(body=outputs, secret=secret or secrecy.masked(headers) is not headers)

@@ -8,6 +8,8 @@ The trigger's next firing and its `count` are left alone.
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tickwork import limits
 from tickwork.errors import ConflictError, NotFoundError, TickworkError
 from tickwork.findings import did_you_mean
@@ -15,23 +17,13 @@ from tickwork.instants import DAY, Instant, iso
 from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import Reason, Status, fault
 from tickwork.runtime.transaction import Transaction
+from tickwork.runtime.triggers.offloading import Deferred
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing
 from tickwork.store import future, points, retentions, triggers
+from tickwork.store.trigger_state import Backfill
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
-
-_KEY = "backfill"
-
-
-class Backfill(NamedTuple):
-    """What is left of one: the points in [start, end) of the schedule with that signature and anchor."""
-
-    start: Instant
-    end: Instant
-    force: bool
-    signature: str
-    saved: Instant
 
 
 class Survey(NamedTuple):
@@ -58,7 +50,7 @@ def survey(
     trigger_name: str | None = None,
     force: bool = False,
 ) -> Survey:
-    """Only reads, and reads each run in the span: give it a transaction that holds up no scheduler."""
+    """It reads every run in the span, so call it in a read transaction, which holds up no scheduler."""
     row = _scheduled_trigger(tx, workflow, trigger_name, lock=False)
     trigger = tx.trigger_of(row)[1]
     schedule = trigger.schedule
@@ -90,7 +82,7 @@ def begin(tx: Transaction, surveyed: Survey) -> None:
             f"{iso(under_way.end)} left. Wait for it, or stop it."
         )
     if surveyed.runs:
-        row.state[_KEY], row.due = surveyed.backfill._asdict(), tx.now
+        row.state.backfill, row.due = surveyed.backfill, tx.now
         future.note_command(tx.connection, tx.now)
         tx.keep_trigger(row)
 
@@ -101,17 +93,17 @@ def stop(tx: Transaction, workflow: WorkflowRow, trigger_name: str | None = None
     left = left_of(row)
     if left is None:
         raise ConflictError(f"No backfill of '{workflow.name}' is under way.")
-    del row.state[_KEY]
+    row.state.backfill = None
     tx.keep_trigger(row)
     return left
 
 
 def left_of(row: TriggerRow) -> Backfill | None:
-    return Backfill(**row.state[_KEY]) if _KEY in row.state else None
+    return row.state.backfill
 
 
-def work(locked: LockedTrigger, share: int) -> Instant | None:
-    """Deal with the next few points of the trigger's backfill, if it has one, and say when to look again."""
+def process_due(locked: LockedTrigger, share: int) -> Instant | None:
+    """Deal with the next few times of the trigger's backfill, if it has one, and say when to look again."""
     row, schedule, left = locked.row, locked.trigger.schedule, left_of(locked.row)
     if left is None:
         return None
@@ -123,38 +115,47 @@ def work(locked: LockedTrigger, share: int) -> Instant | None:
     except CalendarError as error:
         _abandon(locked, left, error.message)
         return None
-    done = _make_runs(locked, coming[:share], left.force)
+    done, waits = _make_runs(locked, coming[:share], left.force)
     if done and row.position:
         row.position = schedule.backfilled(row.position, coming[0].scheduled, coming[done - 1].scheduled)
     if done == len(coming):
-        del row.state[_KEY]
+        row.state.backfill = None
         return None
-    row.state[_KEY] = left._replace(start=coming[done].scheduled)._asdict()
-    return locked.tx.now if done == share else None
+    row.state.backfill = replace(left, start=coming[done].scheduled)
+    return None if waits else locked.tx.now
 
 
-def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> int:
-    """How many were dealt with before one had to wait."""
+def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> tuple[int, bool]:
+    """Gives how many were dealt with, and whether the next waits for something other than its turn."""
     tx, row = locked.tx, locked.row
     tx.flush()  # The schedule itself may just have run one of them.
     ran = set() if force else points.with_runs_among(tx.connection, row, [each.scheduled for each in firings])
     for done, firing in enumerate(firings):
         if row.next_at is not None and firing.scheduled >= row.next_at:
-            return done  # The schedule has yet to fire or drop it, and would not know of a run made here.
+            return (
+                done,
+                True,
+            )  # The schedule has yet to fire or drop it, and would not know of a run made here.
         if firing.scheduled in ran:
             continue
         if not locked.has_room_to_catch_up():
             row.held = True
-            return done
+            return done, True
+        if done and not locked.has_time():
+            return done, False
+        lowest = row.lowest_sequence
         if firing.sequence is not None:
             firing = firing._replace(sequence=_number(locked, firing))
-        # A condition on the time of day is asked about the time that the run stands for.
-        admitted = locked.admit(
-            TriggerEvent(Reason.BACKFILL, firing.scheduled, window_outputs(firing)), firing.due
-        )
-        if admitted:
+        event = TriggerEvent(Reason.BACKFILL, firing.scheduled, window_outputs(firing))
+        try:
+            # A condition on the time of day is asked about the time that the run stands for.
+            admitted = locked.admit_firing(event, firing.due)
+        except Deferred:
+            row.lowest_sequence = lowest
+            return done, True
+        if admitted is not None:
             locked.start(admitted)
-    return len(firings)
+    return len(firings), False
 
 
 def _number(locked: LockedTrigger, window: Firing) -> int:
@@ -180,7 +181,7 @@ def _number(locked: LockedTrigger, window: Firing) -> int:
 
 
 def _abandon(locked: LockedTrigger, left: Backfill, cause: str) -> None:
-    del locked.row.state[_KEY]
+    locked.row.state.backfill = None
     message = f"The backfill stopped with {iso(left.start)} to {iso(left.end)} left. {cause}"
     locked.note(Reason.FAILED, None, Status.FAILED, fault("BackfillStopped", message))
 

@@ -61,7 +61,7 @@ def regenerate_key(tx: Transaction, workflow: WorkflowRow, key_type: str | None)
     """Void every URL that was signed with that key."""
     column, row = _column(key_type), workflows.find(tx.connection, workflow.name, lock=True) or workflow
     for trigger in triggers.of_workflow(tx.connection, tx.vault, row.id, lock=True):
-        if "hook" in trigger.state:  # It must subscribe again, with its new URL.
+        if trigger.state.webhook is not None:  # It must subscribe again, with its new URL.
             trigger.due = tx.now
             tx.keep_trigger(trigger)
     return workflows.save(tx.connection, row._replace(**{column: getattr(row, column) + 1}))

@@ -1,44 +1,81 @@
-"""A trigger's own calls: polls and subscriptions. They are stored as an action's are, and it makes one at a time."""
+"""A trigger's own calls: polls, subscriptions, and evaluations in a worker.
 
+They are stored as an action's are, with an empty run and the trigger's id for a path.
+"""
+
+import secrets
 from uuid import UUID
 
 from tickwork.definition.operations import Trigger
+from tickwork.definition.types import CallKind
 from tickwork.instants import Duration, Instant
 from tickwork.interpreter import retry
 from tickwork.interpreter.model import Answer, Call, Cause, Version, Wake
-from tickwork.jsontext import JsonObject, member
+from tickwork.interpreter.trigger_calls import Purpose
+from tickwork.jsontext import Json, JsonObject, loads, member
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import triggers, wakes
+from tickwork.store import large_values, payloads, triggers, wakes
 from tickwork.store.triggers import TriggerRow
 
 
 def new(
-    tx: Transaction, version: Version, trigger_id: int, trigger: Trigger, kind: str, inputs: JsonObject
+    tx: Transaction, version: Version, trigger_id: int, trigger: Trigger, inputs: JsonObject, purpose: Purpose
 ) -> Call:
+    """A call to the trigger's service."""
     tracking_id = str(UUID(bytes=tx.runtime.random.randbytes(16), version=4))
-    head = (version, "", str(trigger_id), trigger.name.lower())
-    return Call(*head, kind, 0, inputs, tracking_id, tracking_id, secret=True)
+    head = (version, "", str(trigger_id), trigger.name.lower(), trigger.type.calls or CallKind.MOCKED)
+    return Call(*head, 0, inputs, tracking_id, tracking_id, secret=True, purpose=purpose)
 
 
-def post(tx: Transaction, call: Call, attempt: int, due: Instant) -> None:
-    wake = Wake("", call.path, call.name, Cause.CALL, due, call._replace(attempt=attempt))
-    tx.post(wake, call.version.workflow_id)
+def unique_attempt() -> int:
+    """For a call that has no counter to number it. It is not seeded, so it leaves a simulation's chance alone."""
+    return 1 + secrets.randbelow(2**31 - 1)
 
 
-def is_under_way(tx: Transaction, row: TriggerRow) -> bool:
-    return wakes.attempt_of(tx.connection, _key(str(row.id), row.name.lower())) is not None
+def post(tx: Transaction, call: Call, due: Instant) -> None:
+    tx.post(Wake("", call.path, call.name, Cause.CALL, due, call), call.version.workflow_id)
+
+
+def is_under_way(tx: Transaction, trigger_id: int) -> bool:
+    return triggers.has_calls(tx.connection, trigger_id)
 
 
 def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
-    """Take a call that has been answered off the queue, and lock its trigger.
+    """Take an answered call off the queue, and lock its trigger.
 
-    Gives whether the answer was still awaited, and the trigger unless that has been deleted.
+    Gives whether the answer was still awaited, and the trigger unless that has been removed.
     """
     tx.flush()
-    key, row = _key(call.path, call.name), triggers.take(tx.connection, tx.vault, int(call.path))
+    trigger_id, key = int(call.path), wakes.Key("", call.path, call.name, Cause.CALL.value)
+    row = triggers.take(tx.connection, tx.vault, trigger_id)
     if awaited := wakes.attempt_of(tx.connection, key) == call.attempt:
         wakes.delete(tx.connection, [key])
-    return awaited, row
+        release_large_values(tx, trigger_id)
+    return awaited, None if row is None or row.retired else row
+
+
+def release_large_values(tx: Transaction, trigger_id: int) -> None:
+    """All the calls of a trigger have one holder, so it lets go when the last has ended."""
+    if not is_under_way(tx, trigger_id):
+        large_values.release(tx.connection, [payloads.holder_of_trigger(trigger_id)])
+
+
+def keep_outputs(tx: Transaction, trigger_id: int, text: str) -> str:
+    """Pack an answer's outputs for the trigger's state, which holds one such value at a time."""
+    forget_outputs(tx, trigger_id)
+    return payloads.pack(tx.connection, tx.vault, text, place="", holder=_holder(trigger_id), secret=False)
+
+
+def kept_outputs(tx: Transaction, packed: str | None) -> Json:
+    return None if packed is None else loads(payloads.unpack(tx.connection, tx.vault, packed, ""))
+
+
+def forget_outputs(tx: Transaction, trigger_id: int) -> None:
+    large_values.release(tx.connection, [_holder(trigger_id)])
+
+
+def _holder(trigger_id: int) -> str:
+    return payloads.holder_of_trigger(f"{trigger_id}/state")
 
 
 def is_retryable(call: Call, answer: Answer) -> bool:
@@ -51,7 +88,3 @@ def wait_to_retry(tx: Transaction, call: Call, answer: Answer, failures: int) ->
         return None
     policy, standard = member(call.inputs, "retryPolicy"), call.version.workflow.standard
     return retry.wait_after(answer, failures, policy, tx.runtime.random, standard, tx.now)
-
-
-def _key(path: str, name: str) -> wakes.Key:
-    return wakes.Key("", path, name, Cause.CALL.value)

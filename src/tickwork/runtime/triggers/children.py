@@ -1,9 +1,12 @@
 """The Workflow action: a call to another workflow's Request trigger, which never leaves the database.
 
-The child is created in the commit that takes the call off the queue, so a crash cannot start it twice. It knows
-its caller only by name, and only until it has responded: a chain of any length keeps nothing alive.
+The child is created in the commit that takes the call off the queue, so a crash cannot start it twice. If the trigger's
+expressions need a worker, that commit stores a call of the child's trigger instead, whose answer creates the child.
+
+A child knows its caller only by name, and only until it has responded: a chain of any length keeps nothing alive.
 """
 
+from tickwork.allowance import TooHeavy
 from tickwork.connectors.request import workflow_headers
 from tickwork.errors import ConflictError, NotFoundError, StoreError, ThrottledError, TickworkError
 from tickwork.expressions.values import to_text
@@ -11,34 +14,58 @@ from tickwork.interpreter.headers import without, written_headers
 from tickwork.interpreter.model import HIDDEN_INPUTS, Answer, Call, Cause, Wake
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.state import Caller
+from tickwork.interpreter.trigger_calls import AdmitChildCall
 from tickwork.jsontext import dig, member
 from tickwork.runtime import replies
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import requests
+from tickwork.runtime.triggers import calls, offloading, requests
+from tickwork.runtime.triggers.evaluations import AdmitRequest
+from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger, require_enabled
 from tickwork.store import triggers, wakes, workflows
+from tickwork.store.triggers import TriggerRow
 
 _STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, ThrottledError: 429}
 
 
 def call(tx: Transaction, parent: Run, event: Wake) -> None:
-    if event.call is None:  # Earlier in this step, the action was stopped.
+    if event.call is None:  # Earlier in this tick, the action was stopped.
         return
     key = wakes.Key(*event[:3], Cause.CALL.value)
     if tx.runtime.is_mocked(event.call):
         wakes.move(tx.connection, [(key, wakes.CALLS)])
         return
+    secret = bool(parent.frame(event.path)[event.name].hidden & HIDDEN_INPUTS)
     try:
-        answer = _start_child(tx, parent, event.call)
-    except StoreError:
-        raise
+        answer = _send(tx, event.call, secret)
     except TickworkError as error:
-        answer = replies.refusal(_STATUSES.get(type(error), 400), error.code, error.message)
-        answer = answer._replace(secret=_is_secret(parent, event.call))  # It may quote the child's name.
+        answer = _refusal(error, secret)
     if answer is None:
         wakes.move(tx.connection, [(key, wakes.AWAITING_CHILD)])
     else:
         tx.advance(parent, event._replace(cause=Cause.ANSWER, answer=answer))
+
+
+def admitted_in_worker(
+    tx: Transaction, row: TriggerRow | None, call: Call, purpose: AdmitChildCall, result: Answer
+) -> None:
+    """Nothing is started if the parent has stopped waiting."""
+    caller = purpose.caller
+    key = wakes.Key(caller.run, caller.path, caller.action, Cause.CALL.value)
+    if wakes.attempt_of(tx.connection, key) != caller.attempt:
+        return
+    try:
+        if row is None:
+            raise NotFoundError("The workflow's trigger has been removed.", "WorkflowTriggerNotFound")
+        require_enabled(workflows.get(tx.connection, row.workflow_id))
+        locked = LockedTrigger(tx, row)
+        locked.version, locked.trigger = call.version, call.version.workflow.triggers[purpose.trigger.lower()]
+        admission = requests.admission_of(lambda: offloading.result_of(result))
+        answer = _start(locked, admission, purpose)
+    except TickworkError as error:
+        answer = _refusal(error, purpose.secret)
+    if answer is not None:
+        tx.answer_caller(caller, answer)
 
 
 def child_name(call: Call) -> str:
@@ -51,33 +78,48 @@ def child_name(call: Call) -> str:
     )
 
 
-def _start_child(tx: Transaction, parent: Run, call: Call) -> Answer | None:
-    """The answer, unless it is to come from the child's Response."""
-    locked = _gate(tx, call)
-    waits = requests.answers_later(locked)
-    if not waits and locked.version.workflow.responds:
+def _send(tx: Transaction, call: Call, secret: bool) -> Answer | None:
+    """The answer, unless it is to come later: from the child's Response, or once a worker has read the request."""
+    locked = _lock_request_trigger(tx, call)
+    if locked.version.workflow.responds and not requests.answers_later(locked):
         raise TickworkError(
             "It has splitOn, so its Response cannot answer.", "NestedWorkflowContainsSplitOnTrigger"
         )
     own = written_headers(member(call.inputs, "headers"))
     ours = workflow_headers(call) | {"x-ms-client-tracking-id": call.client_tracking_id}
-    outputs = requests.outputs_of(without(ours, *map(str.lower, own)) | own, member(call.inputs, "body"))
-    secret = _is_secret(parent, call)
-    started = requests.receive(locked, outputs, secret=secret)
-    for run in started:
-        if secret and run.client_tracking_id == member(own, "x-ms-client-tracking-id"):
-            run.client_tracking_id = call.client_tracking_id  # That is always shown.
-    if not (started and waits):
+    headers = without(ours, *map(str.lower, own)) | own
+    outputs = replies.to_child(headers, member(call.inputs, "body"))
+    # A tracking id is always shown, so secret inputs may not set it.
+    message = AdmitRequest(outputs, secret, call.client_tracking_id if secret else None)
+    caller = Caller(call.run, call.path, call.name, call.attempt, call.version.workflow_id)
+    purpose, evaluator = AdmitChildCall(caller, locked.trigger.name, secret), locked.evaluator()
+    try:
+        admission = requests.admission_of(lambda: evaluator.here(message))
+    except TooHeavy:
+        name = f"{call.run}/{call.path}/{call.name}"
+        calls.post(tx, evaluator.as_call(locked.row.id, message, purpose, name), tx.now)
+        return None
+    return _start(locked, admission, purpose)
+
+
+def _start(locked: LockedTrigger, admission: Admission, sent: AdmitChildCall) -> Answer | None:
+    started = locked.request(admission) if locked.admits(admission) else []
+    if (error := admission.error) is not None:
+        raise TickworkError(error["message"], error["code"])
+    if not (started and requests.answers_later(locked)):
         return Answer(202, replies.headers_of(started[0]) if started else {})
-    started[0].state.caller = Caller(call.run, call.path, call.name, call.attempt, call.version.workflow_id)
+    started[0].state.caller = sent.caller
     return None
 
 
-def _is_secret(parent: Run, call: Call) -> bool:
-    return bool(parent.frame(call.path)[call.name].hidden & HIDDEN_INPUTS)
+def _refusal(error: TickworkError, secret: bool) -> Answer:
+    """It may quote the child's name, so it is as secret as the call."""
+    if isinstance(error, StoreError):
+        raise error
+    return replies.refusal(_STATUSES.get(type(error), 400), error.code, error.message)._replace(secret=secret)
 
 
-def _gate(tx: Transaction, call: Call) -> LockedTrigger:
+def _lock_request_trigger(tx: Transaction, call: Call) -> LockedTrigger:
     name, trigger_name = child_name(call), to_text(dig(call.inputs, "host", "triggerName"))
     workflow = workflows.find(tx.connection, name)
     if workflow is None:
@@ -85,7 +127,7 @@ def _gate(tx: Transaction, call: Call) -> LockedTrigger:
     if workflow.id == call.version.workflow_id:
         raise TickworkError("A workflow cannot call itself.", "WorkflowSelfReference")
     require_enabled(workflow)
-    tx.flush()  # Its trigger's row may already have been changed in this step.
+    tx.flush()  # Its trigger's row may already have been changed in this tick.
     for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
         locked = LockedTrigger(tx, row)
         if locked.trigger.type.takes_requests and trigger_name.lower() in ("", row.name.lower()):

@@ -1,18 +1,19 @@
-"""Attending to a trigger that is due.
+"""A trigger's schedule: each time that has come makes a run, a poll, or a history entry that says why not.
 
-Its position moves in the commit that writes its history and its runs, by compare-and-set, so each point is
-dealt with once whenever the process dies. A trigger that has more to do than its share goes to the back of
-the line, so a backlog takes turns with everything else.
+The trigger's position moves in the commit that writes its history and its runs, by compare-and-set, so each time is
+dealt with once whenever the process dies. While a worker evaluates the conditions of one firing, the position stays
+before it, so later firings wait behind it.
 """
 
 from collections.abc import Sequence
 
-from tickwork.instants import SECOND, Instant, earliest, iso
+from tickwork.instants import SECOND, Instant, iso
 from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import Reason, Status, Version, fault
 from tickwork.runtime.events import FiringProcessed, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import backfilling, polling, subscribing
+from tickwork.runtime.triggers import polling
+from tickwork.runtime.triggers.offloading import Deferred
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing, Missed, Position, Schedule
 from tickwork.store import points, workflows
@@ -21,31 +22,10 @@ from tickwork.store.triggers import TriggerRow
 
 _BEHIND = 2 * SECOND
 """A window that fires later than this is catching up."""
-SET_ASIDE = "set aside"
-"""In a trigger's state while its calendar cannot give the next firing: the error."""
 
 
-def process_due(tx: Transaction, row: TriggerRow, share: int, outages: Sequence[Outage]) -> None:
-    locked, due = LockedTrigger(tx, row), None
-    if row.held:
-        row.held = locked.start_queued(share)
-        if row.held and locked.has_room():
-            due = tx.now
-    if row.enabled and row.next_at is not None:
-        due = earliest(due, _fire(locked, share, outages))
-    if row.enabled and row.state:
-        due = earliest(due, backfilling.work(locked, share))
-    if "poll" in row.state:
-        due = earliest(due, polling.process_due(locked))
-    if "hook" in row.state:
-        due = earliest(due, subscribing.process_due(locked))
-    row.due = due
-    locked.look_again_if_held()
-    tx.keep_trigger(row)
-
-
-def _fire(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> Instant | None:
-    """Deal with the points that are due, and say when to look again."""
+def process_due(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> Instant | None:
+    """Deal with at most `share` of the firings that are due. Gives when to look again, unless an event will tell."""
     row, schedule, now = locked.row, locked.trigger.schedule, locked.tx.now
     position = row.position
     assert schedule is not None and position is not None and row.next_at is not None
@@ -61,10 +41,17 @@ def _fire(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> Insta
             ):
                 row.held = blocked = True
                 break
+            try:
+                made = _make(locked, firing, reason)
+            except Deferred:
+                blocked = True
+                break
             if reason != Reason.FIRST_SAVE and firing.due >= position.saved:
                 locked.tx.emit(FiringProcessed(now, locked.version.workflow.name, firing.due))
-            after = schedule.passed(position, firing, _make(locked, firing, reason))
+            after = schedule.passed(position, firing, made)
         position, firing = after, upcoming(locked.tx, row, locked.version, schedule, after)
+        if firing is not None and firing.due <= now and not locked.has_time():
+            break
     row.position, row.next_at = position, None if firing is None else firing.scheduled
     return None if firing is None or blocked else max(firing.due, now)
 
@@ -81,11 +68,11 @@ def _must_wait(locked: LockedTrigger, schedule: Schedule, reason: str) -> bool:
 def upcoming(
     tx: Transaction, row: TriggerRow, version: Version, schedule: Schedule, position: Position
 ) -> Firing | None:
-    """A calendar that cannot tell sets its trigger aside. What has fired until then stands."""
+    """The next firing. If the calendar cannot give it, the trigger is set aside, and earlier firings stand."""
     try:
         return schedule.upcoming(position)
     except CalendarError as error:
-        row.state[SET_ASIDE] = message = f"Trigger '{row.name}' is set aside. {error.message}"
+        row.state.set_aside = message = f"Trigger '{row.name}' is set aside. {error.message}"
         if row.enabled:
             workflows.set_fault(tx.connection, row.workflow_id, message)
             detail = fault(error.code, message)
@@ -102,12 +89,12 @@ def _reason(schedule: Schedule, position: Position, firing: Firing, now: Instant
 
 
 def _make(locked: LockedTrigger, firing: Firing, reason: str) -> bool:
-    """Whether the point made a run, or a poll."""
+    """Whether the firing made a run or a poll, and so uses up one of the recurrence's `count`."""
     if locked.trigger.polls:
         polling.request_poll(locked.row, firing.scheduled)
         return True
-    admitted = locked.admit(TriggerEvent(reason, firing.scheduled, window_outputs(firing)))
-    if not admitted:
+    admitted = locked.admit_firing(TriggerEvent(reason, firing.scheduled, window_outputs(firing)))
+    if admitted is None:
         return False
     if not locked.has_room():
         # Observed: a Recurrence has no queue.
@@ -123,7 +110,7 @@ def _make(locked: LockedTrigger, firing: Firing, reason: str) -> bool:
 def _drop_missed(
     locked: LockedTrigger, schedule: Schedule, position: Position, firing: Firing, outages: Sequence[Outage]
 ) -> Position | None:
-    """The position after the points that an outage took, if it took this one."""
+    """If this firing fell in an outage: the position after all that the outage made the trigger miss."""
     if firing.first_save:
         return None
     for ended, began in outages:

@@ -1,50 +1,60 @@
-"""A request arrives at a Request trigger, from a parent run or over HTTP."""
+"""What all requests to a Request trigger have in common, whether they come over HTTP, from a parent or from a test."""
 
-from tickwork.definition import schemas
-from tickwork.errors import TickworkError
-from tickwork.interpreter import secrecy
-from tickwork.interpreter.admission import TriggerEvent
-from tickwork.interpreter.headers import without
-from tickwork.interpreter.model import Reason
-from tickwork.interpreter.run import Run
-from tickwork.jsontext import Json, JsonObject, member
-from tickwork.runtime import replies
+from collections.abc import Callable
+
+from tickwork.errors import NotFoundError, StoreError, TickworkError
+from tickwork.interpreter.admission import splits
+from tickwork.interpreter.model import fault
+from tickwork.jsontext import Json
+from tickwork.runtime import lookups, replies
+from tickwork.runtime.runtime import Runtime
+from tickwork.runtime.transaction import Transaction
+from tickwork.runtime.triggers.evaluations import SCHEMA_MISMATCH, AdmitRequest
+from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger
-
-AUTHORIZATION = ("authorization", "proxy-authorization")
-
-
-def outputs_of(headers: dict[str, str], body: Json) -> JsonObject:
-    """Of a request that does not come over HTTP, as if it had."""
-    headers, body = replies.as_received(headers, body)
-    return {"headers": headers} | ({} if body is None else {"body": body})
+from tickwork.store import triggers
 
 
-def receive(locked: LockedTrigger, outputs: JsonObject, *, secret: bool = False) -> list[Run]:
-    """The runs that it starts: none if a condition is false, and several under `splitOn`."""
-    trigger, headers, context = locked.trigger, outputs["headers"], locked.context()
-    secret = secret or context.holds_secret_setting(outputs)
-    if "enableschemavalidation" in trigger.options:
-        schema = trigger.template("inputs", "schema")(context)
-        if found := schemas.mismatches(outputs.get("body"), schema):
-            cause = "" if secret or "outputs" in trigger.secured else f" {'; '.join(found)}."
-            raise TickworkError(
-                f"The body does not match the trigger's schema.{cause}", "TriggerInputSchemaMismatch"
-            )
-    if "includeauthorizationheadersinoutputs" not in trigger.options:
-        headers = without(headers, *AUTHORIZATION)
-    tracking_id = member(headers, "x-ms-client-tracking-id")
-    if tracking_id and secrecy.reveals(tracking_id, context.secrets):
-        tracking_id = None
-    event = TriggerEvent(
-        Reason.REQUEST,
-        outputs=outputs | {"headers": headers},
-        secret=secret or secrecy.masked(headers) is not headers,
-        client_tracking_id=tracking_id,
-    )
-    return locked.request(locked.admit(event) or [])
+def admission_of(evaluate: Callable[[], Admission]) -> Admission:
+    """A failure becomes part of it, for the history. A body that does not match the schema is refused outright."""
+    try:
+        return evaluate()
+    except TickworkError as error:
+        if isinstance(error, StoreError) or error.code == SCHEMA_MISMATCH:
+            raise
+        return Admission(error=fault(error.code, error.message))
 
 
 def answers_later(locked: LockedTrigger) -> bool:
     """Whether the caller waits for a Response action, or is told at once that the request is accepted."""
-    return locked.version.workflow.responds is not None and locked.trigger.raw.get("spliton") is None
+    return locked.version.workflow.responds is not None and not splits(locked.trigger)
+
+
+def send(runtime: Runtime, workflow_name: str, headers: dict[str, str], body: Json) -> list[str]:
+    """A simulation's request. Gives the ids of the first runs, which begin with the next tick."""
+    headers, body = replies.as_received(headers, body)
+    outputs = {"headers": headers} | ({} if body is None else {"body": body})
+    with runtime.write() as tx:
+        evaluator = _without_schedule(tx, workflow_name).evaluator()
+    admission = admission_of(lambda: evaluator.anywhere_blocking(AdmitRequest(outputs)))
+    with runtime.write() as tx:
+        locked = _without_schedule(tx, workflow_name)
+        return [run.id for run in locked.request(admission)] if locked.admits(admission) else []
+
+
+def _without_schedule(tx: Transaction, workflow_name: str) -> LockedTrigger:
+    workflow = lookups.workflow(tx, workflow_name)
+    for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
+        if (locked := LockedTrigger(tx, row)).trigger.schedule is None:
+            return locked
+    raise NotFoundError(f"Workflow '{workflow.name}' has no Request trigger to call.")
+
+
+def outputs_of(headers, body):  # type: ignore  # TEMPORARY
+    headers, body = replies.as_received(headers, body)
+    return {"headers": headers} | ({} if body is None else {"body": body})
+
+
+def receive(locked, outputs):  # type: ignore  # TEMPORARY
+    admission = admission_of(lambda: locked.evaluator().here(AdmitRequest(outputs)))
+    return locked.request(admission) if locked.admits(admission) else []

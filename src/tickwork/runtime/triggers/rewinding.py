@@ -18,7 +18,7 @@ from tickwork.interpreter.state import ActionState
 from tickwork.jsontext import member
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
-from tickwork.runtime.triggers.firing import SET_ASIDE, record_missed
+from tickwork.runtime.triggers.firing import record_missed
 from tickwork.schedule import Position, Schedule, never_fires_if_saved, replanning, spans
 from tickwork.schedule.spans import Span
 from tickwork.store import facts, future, points, triggers, wakes
@@ -67,7 +67,8 @@ def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
                 record_missed(tx, version, row.name, missed, trigger_sync.why_missed(row))
             position = _with_gaps_from_history(tx, row, schedule, row.position)
             row.position = replanning.rescheduled(schedule, position, tx.now)
-        row.state.get("poll", {}).pop("pause", None)
+        if row.state.poll is not None:
+            row.state.poll.paused_until = None
         _rewind_poll(tx, row, 0, correction)
         trigger_sync.plan(tx, row, version)
     _backdate(tx, correction, owner.id)
@@ -78,7 +79,7 @@ def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
 
 def why_waiting(row: TriggerRow, now: Instant) -> str | None:
     """For the operator, if the trigger lets points pass because of a time that the clock has yet to reach."""
-    if not row.enabled or row.position is None or SET_ASIDE in row.state:
+    if not row.enabled or row.position is None or row.is_set_aside:
         return None
     if (until := replanning.waits_until(row.position, row.next_at, now)) is None:
         return None
@@ -109,11 +110,12 @@ def _with_gaps_from_history(
 
 
 def _rewind_poll(tx: Transaction, row: TriggerRow, by: Duration, correction: Correction | None) -> None:
-    poll = row.state.get("poll", {})
-    if poll.get("pause", tx.now) > tx.now:
-        poll["pause"] -= by
-    if correction and poll.get("since", tx.now) > tx.now:
-        poll["since"] = correction.left_at
+    if (poll := row.state.poll) is None:
+        return
+    if poll.paused_until is not None and poll.paused_until > tx.now:
+        poll.paused_until -= by
+    if correction and poll.since > tx.now:
+        poll.since = correction.left_at
 
 
 def _backdate(tx: Transaction, correction: Correction, workflow_id: int | None) -> None:

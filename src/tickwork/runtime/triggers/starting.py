@@ -1,28 +1,50 @@
-"""From a trigger's event to runs, within the trigger's limits."""
+"""From trigger events to runs, within the trigger's limits."""
 
+from typing import TypeVar
+
+from tickwork.allowance import TooHeavy
 from tickwork.definition.operations import Trigger
-from tickwork.errors import ConflictError, NotFoundError, ThrottledError, TickworkError
+from tickwork.errors import ConflictError, NotFoundError, StoreError, ThrottledError, TickworkError
 from tickwork.findings import did_you_mean
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import secrecy
-from tickwork.interpreter.admission import TriggerContext, TriggerEvent, admit, is_plain
-from tickwork.interpreter.model import HIDDEN_OUTPUTS, Cause, Phase, Reason, Record, Status, Version, Wake
+from tickwork.interpreter.admission import TriggerEvent, is_plain, printable_tracking_id
+from tickwork.interpreter.model import (
+    HIDDEN_OUTPUTS,
+    Answer,
+    Cause,
+    Phase,
+    Reason,
+    Record,
+    Status,
+    Version,
+    Wake,
+    fault,
+)
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.sizes import payload
-from tickwork.jsontext import JsonObject
+from tickwork.interpreter.trigger_calls import Resume
+from tickwork.jsontext import LARGE, JsonObject
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import runs, triggers
+from tickwork.runtime.triggers import calls, offloading, splitting
+from tickwork.runtime.triggers.evaluations import AdmitFiring, Evaluation
+from tickwork.runtime.triggers.offloading import Deferred, Evaluator
+from tickwork.runtime.triggers.splitting import Admission
+from tickwork.store import batches, large_values, runs, triggers
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 CATCH_UP_RUNS = 100
-"""Runs of a backlog that may be busy at once, where the trigger sets no limit."""
+"""Runs of a backlog, a backfill or a `splitOn` that may be busy at once, where the trigger sets no limit."""
+_TURN_SECONDS = 0.01
+
+_T = TypeVar("_T")
 
 
 class LockedTrigger:
     """A trigger, for the length of one transaction in which its row is locked."""
 
-    __slots__ = ("_active", "_busy", "row", "trigger", "tx", "version")
+    __slots__ = ("_active", "_busy", "_deadline", "from_worker", "row", "trigger", "tx", "version")
 
     def __init__(self, tx: Transaction, row: TriggerRow) -> None:
         self.tx = tx
@@ -30,8 +52,18 @@ class LockedTrigger:
         self.version: Version
         self.trigger: Trigger
         self.version, self.trigger = tx.trigger_of(row)
+        self.from_worker: tuple[Resume, Answer] | None = None
+        """An evaluation that a worker has just finished."""
         self._active: int | None = None
         self._busy: int | None = None
+        self._deadline: float | None = None
+
+    def has_time(self) -> bool:
+        """Whether it may go on to another run in this tick. The first question starts the clock."""
+        if (timer := self.tx.runtime.timer) is None:
+            return True
+        self._deadline = self._deadline or timer() + _TURN_SECONDS
+        return timer() < self._deadline
 
     def has_room(self) -> bool:
         limit = self.trigger.limit
@@ -54,34 +86,55 @@ class LockedTrigger:
         return self.tx.count_runs(self.row.id, Phase.QUEUED, Phase.ASLEEP, self._capacity())
 
     def is_full(self) -> bool:
-        return self.trigger.limit is not None and self.unfinished() >= self._capacity()
+        if self.trigger.limit is None:
+            return False
+        return self.row.state.has_batches or self.unfinished() >= self._capacity()
 
     def _capacity(self) -> int:
         return (self.trigger.limit or 0) + self.trigger.waiting_limit
 
-    def context(self) -> TriggerContext:
-        runtime = self.tx.runtime
-        return TriggerContext(self.version, self.trigger, runtime.host, self.tx.now, runtime.random)
+    def evaluator(self, at: Instant | None = None) -> Evaluator:
+        return Evaluator(self.tx.runtime, self.version, self.trigger, self.tx.now if at is None else at)
 
-    def admit(self, event: TriggerEvent, at: Instant | None = None) -> list[TriggerEvent] | None:
-        """What passes `splitOn` and the conditions; None if they fail. If nothing does, the history says why.
+    def evaluate(self, subject: str, evaluation: Evaluation[_T], at: Instant | None = None) -> _T:
+        """For a trigger that is due. On `Deferred`, leave things so that its next turn asks for this `subject` again.
 
-        They take `at` for the present, if it is given.
+        That turn comes with the worker's answer. If things have changed and it does not ask, the answer is dropped.
         """
-        if is_plain(self.trigger):
-            return [event]
-        context = self.context()
-        if at is not None:
-            context.at = at
+        purpose = Resume(subject)
+        if self.from_worker and self.from_worker[0] == purpose:
+            result: _T = offloading.result_of(self.from_worker[1])
+            return result
+        evaluator = self.evaluator(at)
         try:
-            admitted = admit(self.trigger, event, context)
+            return evaluator.here(evaluation)
+        except TooHeavy:
+            if not calls.is_under_way(self.tx, self.row.id):
+                calls.post(self.tx, evaluator.as_call(self.row.id, evaluation, purpose, "due"), self.tx.now)
+            raise Deferred from None
+
+    def admit_firing(self, event: TriggerEvent, at: Instant | None = None) -> Admission | None:
+        """What passes `splitOn` and the conditions, which take `at` for the present. May raise `Deferred`."""
+        if is_plain(self.trigger):
+            return Admission([event])
+        assert event.scheduled is not None
+        subject = f"{'backfill' if event.reason == Reason.BACKFILL else 'firing'} {event.scheduled}"
+        try:
+            admission = self.evaluate(subject, AdmitFiring(event.reason, event.scheduled, event.outputs), at)
+        except StoreError:
+            raise
         except TickworkError as error:
-            self.note(Reason.FAILED, event.scheduled, Status.FAILED, context.fault(error))
-            return None
-        if not admitted:
+            admission = Admission(error=fault(error.code, error.message))
+        return admission if self.admits(admission, event.scheduled) else None
+
+    def admits(self, admission: Admission, scheduled: Instant | None = None) -> bool:
+        """Whether it starts any run. If not, the history now says why."""
+        if admission.error is not None:
+            self.note(Reason.FAILED, scheduled, Status.FAILED, admission.error)
+        elif not admission.events:
             reason = Reason.CONDITION_FALSE if self.trigger.conditions else Reason.NO_DATA
-            self.note(reason, event.scheduled, Status.SUCCEEDED)
-        return admitted
+            self.note(reason, scheduled, Status.SUCCEEDED)
+        return bool(admission.events)
 
     def note(
         self,
@@ -92,26 +145,33 @@ class LockedTrigger:
     ) -> None:
         self.tx.record(self.version, self.row.name, reason, scheduled, status, detail)
 
-    def start(self, events: list[TriggerEvent]) -> None:
-        """Start the first here and now, and enqueue the rest. Only a scheduler does this, and only with room."""
-        self._proceed(self._create(events[0]))
-        if len(events) > 1:
-            self.enqueue(events[1:])
+    def start(self, admission: Admission) -> None:
+        """Like `enqueue`, but a single run takes its first steps at once. For a scheduler, and only with room."""
+        if admission.split:
+            self.enqueue(admission)
+        else:
+            self._proceed(self._create(admission.events[0], self.version, self.trigger))
 
-    def request(self, events: list[TriggerEvent]) -> list[Run]:
+    def request(self, admission: Admission) -> list[Run]:
         """Like `enqueue`, but refused if the queue is full."""
-        if events and self.is_full():
+        if admission.events and self.is_full():
             raise ThrottledError(
                 f"Trigger '{self.row.name}' already has {self.trigger.waiting_limit} runs waiting. Try again later.",
                 "WorkflowMaximumWaitingRunCountExceeded",
             )
-        return self.enqueue(events)
+        return self.enqueue(admission)
 
-    def enqueue(self, events: list[TriggerEvent]) -> list[Run]:
-        """Write runs for a scheduler to start: at once, or when the trigger's limit leaves room."""
-        limit = self.trigger.limit
+    def enqueue(self, admission: Admission) -> list[Run]:
+        """Write runs for a scheduler to start: at once, or when the trigger's limit leaves room.
+
+        Of a `splitOn` it writes and gives only the first few. The other items are stored as a batch.
+        """
+        events, limit = admission.events, self.trigger.limit
+        if admission.split and events:
+            events = events[: self._room_for_items(len(events))]
+            self._store_batch(admission, len(events))
         room = len(events) if limit is None else limit - self.unfinished()
-        created = [self._create(event) for event in events]
+        created = [self._create(event, self.version, self.trigger) for event in events]
         for place, run in enumerate(created):
             if place < room:
                 run.wake(Wake(run.id, "", "", Cause.PROCEED, self.tx.now))
@@ -123,17 +183,55 @@ class LockedTrigger:
         self._active = self._busy = None
         return created
 
+    def _room_for_items(self, wanted: int) -> int:
+        """None may pass those of an earlier batch. Otherwise one at least, so that a caller learns of a run."""
+        if self.row.state.has_batches:
+            return 0
+        if wanted == 1 or self.trigger.limit is not None:
+            return wanted
+        return max(1, CATCH_UP_RUNS - self.tx.count_runs(self.row.id, Phase.BUSY, Phase.BUSY, CATCH_UP_RUNS))
+
+    def _store_batch(self, admission: Admission, started: int) -> None:
+        tx, pages = self.tx, list(admission.pages)
+        if left := admission.events[started:]:
+            store = large_values.InTransaction(tx.connection, tx.vault)
+            pages.insert(0, splitting.stored_page([splitting.item_text(each, store) for each in left], store))
+        if pages:
+            batch = splitting.batch_of(self.trigger.name, admission.events[0], pages)
+            batches.add(tx.connection, tx.vault, self.row.id, self.version.id, batch)
+            self.row.state.has_batches, self.row.due = True, tx.now
+            tx.keep_trigger(self.row)
+
+    def start_batches(self, most: int) -> bool:
+        """Create the runs of the next few stored items, in order. Gives whether to come back at the next tick."""
+        tx, row = self.tx, self.row
+        if not self.has_room_to_catch_up():
+            row.held = True
+            return False
+        if (oldest := batches.oldest(tx.connection, tx.vault, row.id)) is None:
+            row.state.has_batches = False
+            return False
+        version, shared, taken = tx.version(oldest.version_id), splitting.shared_event(oldest.batch), 0
+        trigger = version.workflow.triggers[oldest.batch.trigger.lower()]
+        for item in batches.next_items(tx.connection, tx.vault, oldest)[:most]:
+            self._proceed(self._create(splitting.with_item(shared, item), version, trigger))
+            taken += 1
+            if not (self.has_room_to_catch_up() and self.has_time()):
+                break
+        batches.take(tx.connection, oldest, taken)
+        return True
+
     def look_again_if_held(self) -> None:
-        """Another node may end a run just as this one counts it, and its word would be lost."""
+        """In a cluster, a node that ends a run cannot mark this row due while it is locked. So look again anyway."""
         if self.row.held and self.tx.runtime.database.shared:
             soon = self.tx.now + SECOND
             self.row.due = soon if self.row.due is None else min(self.row.due, soon)
 
     def start_queued(self, most: int) -> bool:
-        """Start queued runs, oldest first, while there is room. Whether any are left."""
+        """Start queued runs, oldest first, while there is room. Gives whether any are left."""
         queued = runs.oldest_in_phase(self.tx.connection, self.row.id, Phase.QUEUED, most + 1)
         for run_id in queued[:most]:
-            if not self.has_room():
+            if not (self.has_room() and self.has_time()):
                 return True
             run = self.tx.take_run(run_id)
             if run is not None and run.phase is Phase.QUEUED:
@@ -147,20 +245,27 @@ class LockedTrigger:
         if self._busy is not None:
             self._busy += run.phase is Phase.BUSY
 
-    def _create(self, event: TriggerEvent) -> Run:
-        tx, row, version = self.tx, self.row, self.version
+    def _create(self, event: TriggerEvent, version: Version, trigger: Trigger) -> Run:
+        tx = self.tx
         runtime, now = tx.runtime, tx.now
         run_id, seed = runtime.names(now), runtime.random.randbytes(12).hex()
-        tracking_id = "".join(filter(str.isprintable, (event.client_tracking_id or "")[:255])) or run_id
-        run = Run(run_id, version, row.id, row.name, event.reason, event.scheduled, now, seed, tracking_id)
+        tracking_id = (event.client_tracking_id and printable_tracking_id(event)) or run_id
+        run = Run(
+            run_id, version, self.row.id, trigger.name, event.reason, event.scheduled, now, seed, tracking_id
+        )
         run.host = tx.host
         if event.outputs is not None:
             text = payload(event.outputs)
-            secret = event.secret or "outputs" in self.trigger.secured
-            hidden = HIDDEN_OUTPUTS if secret or secrecy.reveals(text, version.workflow.secrets) else 0
+            secret = event.secret or "outputs" in trigger.secured
+            hidden = HIDDEN_OUTPUTS if secret or _shows_secret(text, version) else 0
             run.add(Record("", "", Status.SUCCEEDED, now, now, event.code, hidden=hidden, outputs=text))
-        tx.record(version, row.name, event.reason, event.scheduled, Status.SUCCEEDED, None, run_id)
+        tx.record(version, trigger.name, event.reason, event.scheduled, Status.SUCCEEDED, None, run_id)
         return run
+
+
+def _shows_secret(outputs: str, version: Version) -> bool:
+    """The large parts have been searched already, by the worker that admitted them or for an earlier run."""
+    return bool(secrets := version.workflow.secrets) and secrecy.reveals(LARGE.sub("", outputs), secrets)
 
 
 def lock_trigger(tx: Transaction, workflow: WorkflowRow, trigger_name: str | None = None) -> LockedTrigger:

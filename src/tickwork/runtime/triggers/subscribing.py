@@ -1,92 +1,74 @@
-"""Webhook triggers: keeping the subscription that a service holds true to the workflow.
+"""Webhook triggers: subscribing and unsubscribing, so that the service holds the subscription that is deployed.
 
-Subscribing and unsubscribing are stored calls, as polls are, and a trigger makes one at a time: the old subscription
-is ended before the new one is made, since both have the same callback URL. A call carries what its answer needs, so a
-trigger that has been deleted meanwhile still unsubscribes.
-
-The trigger's state, under `hook`:
-
-    source              a digest of the subscription last asked for; absent if none is wanted
-    held                the subscription that the service holds: its version, callback URL and answer
-    failures, again     of subscribing, and when to try once more
+Both are stored calls, as polls are, and a trigger makes one at a time: the old subscription is ended before the new one
+is made, since both have the same callback URL. A call carries what its answer needs, so a trigger that has been deleted
+meanwhile still unsubscribes.
 """
 
-from random import Random
+from msgspec.structs import replace
 
-from tickwork.actions import webhook
+from tickwork.allowance import TooHeavy
 from tickwork.definition.operations import Trigger
 from tickwork.definition.types import CallKind
 from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter import calling, secrecy
-from tickwork.interpreter.admission import TriggerContext, TriggerEvent
 from tickwork.interpreter.model import Answer, Call, Reason, Status, Version, fault
-from tickwork.jsontext import JsonObject, dig, dumps
-from tickwork.runtime import signatures
+from tickwork.interpreter.trigger_calls import Subscribe, Unsubscribe
+from tickwork.jsontext import Json, JsonObject, dig, to_stored
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, calls
+from tickwork.runtime.triggers.evaluations import PrepareSubscription, SubscriptionSource
+from tickwork.runtime.triggers.offloading import Deferred, Evaluator
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import workflows
+from tickwork.store.trigger_state import Subscription, WebhookState
 from tickwork.store.triggers import TriggerRow
-
-KIND = CallKind.WEBHOOK
-
-
-class _Context(TriggerContext):
-    __slots__ = ("url",)
-    url: str
-
-    def callback_url(self) -> str:
-        return self.url
 
 
 def renew(row: TriggerRow) -> None:
     """It has been saved or enabled, so a subscription that has failed is tried afresh."""
-    state = row.state.setdefault("hook", {})
-    if "failures" in state and "held" not in state:
-        state.clear()
+    state = row.state.webhook
+    if state is None or (state.failures and state.subscription is None):
+        row.state.webhook = WebhookState()
 
 
-def process_due(locked: LockedTrigger) -> Instant | None:
-    """Make the call that is next, if any. Says when to look again."""
+def process_due(locked: LockedTrigger, state: WebhookState) -> Instant | None:
+    """Make the call that is next, if any. Gives when to look again."""
     tx, row = locked.tx, locked.row
-    state: JsonObject = row.state["hook"]
-    if calls.is_under_way(tx, row):
+    if calls.is_under_way(tx, row.id):
         return tx.now + 10 * SECOND
-    if not row.enabled or not locked.trigger.type.subscribes:
+    if not (row.enabled and locked.trigger.type.subscribes):
         leave(tx, row)
         return None
     owner = workflows.get(tx.connection, row.workflow_id)
-    url = callbacks.callback_url(tx, owner, row.name, signatures.base_url(tx.connection))["value"]
-    if state.get("source") != (source := _source(locked, url)):
+    url = callbacks.callback_url(tx, owner, row.name, tx.base_url())["value"]
+    try:
+        source = tx.vault.sign(locked.evaluate(f"subscription {url}", SubscriptionSource(url)))
+    except Deferred:
+        return None
+    except TickworkError as error:
+        _note_failure(tx, locked.version, locked.trigger, Subscribe(url), fault(error.code, error.message))
+        return None
+    if state.source != source:
         leave(tx, row)
-        row.state["hook"] = {"source": source, "again": tx.now}
-        return process_due(locked)
-    if state.get("again", tx.now + 1) <= tx.now:
-        del state["again"]
-        _send(tx, row.id, locked.version, locked.trigger, "subscribe", url)
-    return state.get("again")
+        state = row.state.webhook = WebhookState(source, subscribe_at=tx.now)
+        if calls.is_under_way(tx, row.id):
+            return tx.now + 10 * SECOND
+    if state.subscribe_at is not None and state.subscribe_at <= tx.now:
+        state.subscribe_at = None
+        _send(tx, row.id, locked.version, locked.trigger, Subscribe(url))
+    return state.subscribe_at
 
 
 def leave(tx: Transaction, row: TriggerRow) -> None:
     """End the subscription, if there is one."""
-    if held := row.state.pop("hook", {}).get("held"):
-        version_id, url, outputs = held
-        version = tx.version(version_id)
-        _send(tx, row.id, version, version.workflow.triggers[row.name.lower()], "unsubscribe", url, outputs)
-
-
-def _source(locked: LockedTrigger, url: str) -> str:
-    """The inputs with time, chance and the version held still, so that only a real change shows."""
-    context = _Context(locked.version._replace(name=""), locked.trigger, locked.tx.host, 0, Random(0))
-    context.url, settled = url, []
-    for which in ("subscribe", "unsubscribe"):
-        try:
-            settled.append(locked.trigger.template("inputs", which)(context))
-        except TickworkError:
-            settled.append(dig(locked.trigger.raw, "inputs", which))
-    return locked.tx.vault.sign(dumps([url, settled]))
+    state, row.state.webhook = row.state.webhook, None
+    if state is not None and (held := state.subscription) is not None:
+        version, outputs = tx.version(held.version_id), calls.kept_outputs(tx, held.outputs)
+        trigger = version.workflow.triggers[row.name.lower()]
+        _send(tx, row.id, version, trigger, Unsubscribe(held.callback_url), outputs)
 
 
 def _send(
@@ -94,62 +76,76 @@ def _send(
     trigger_id: int,
     version: Version,
     trigger: Trigger,
-    which: str,
-    url: str,
-    outputs: JsonObject | None = None,
+    purpose: Subscribe | Unsubscribe,
+    outputs: Json = None,
 ) -> None:
     """`outputs` are those of the subscription, which `unsubscribe` may read."""
-    if not dig(trigger.raw, "inputs", which):
+    if not dig(trigger.raw, "inputs", _member_for(purpose)):
         return
-    context = _Context(version, trigger, tx.host, tx.now, tx.runtime.random)
-    context.url, context.event = url, TriggerEvent(Reason.REQUEST, None, outputs)
+    evaluator = Evaluator(tx.runtime, version, trigger, tx.now)
+    preparing = PrepareSubscription(_member_for(purpose), purpose.callback_url, outputs)
     try:
-        request = calling.request_of(trigger, context, "inputs", which)
-        request = request | calling.authentication_of(trigger, context, "inputs", which)
+        _post(tx, calls.new(tx, version, trigger_id, trigger, evaluator.here(preparing), purpose), tx.now)
+    except TooHeavy:
+        calls.post(tx, evaluator.as_call(trigger_id, preparing, purpose, "request"), tx.now)
     except TickworkError as error:
-        _note_failure(tx, version, trigger, which, url, context.fault(error))
-        return
-    call = calls.new(tx, version, trigger_id, trigger, KIND, webhook.addressed(request))
-    _post(tx, call._replace(cursor=[which, url, 0]), tx.now)
+        _note_failure(tx, version, trigger, purpose, fault(error.code, error.message))
+
+
+def _member_for(purpose: Subscribe | Unsubscribe) -> str:
+    return "subscribe" if isinstance(purpose, Subscribe) else "unsubscribe"
 
 
 def _post(tx: Transaction, call: Call, due: Instant) -> None:
-    """Its turn is not counted, since the row that would keep the count may be gone."""
-    calls.post(tx, call, tx.runtime.random.randrange(1, 2**31), due)
+    calls.post(tx, call._replace(attempt=calls.unique_attempt()), due)
 
 
-def answered(tx: Transaction, call: Call, answer: Answer) -> None:
-    awaited, row = calls.settle(tx, call)
-    if not awaited:
-        return
-    which, url, failures = call.cursor
-    version, trigger = call.version, call.version.workflow.triggers[call.name]
-    state = None if row is None else row.state.get("hook")
-    if which == "unsubscribe":
-        if (wait := calls.wait_to_retry(tx, call, answer, failures + 1)) is not None:
-            _post(tx, call._replace(cursor=[which, url, failures + 1]), tx.now + wait)
+def answered(
+    tx: Transaction, row: TriggerRow | None, call: Call, purpose: Subscribe | Unsubscribe, answer: Answer
+) -> None:
+    """The answer of the service, or of the worker that has evaluated the request to it."""
+    version, trigger_id, state = call.version, int(call.path), None if row is None else row.state.webhook
+    from_worker = call.kind == CallKind.WORKER
+    trigger, wait = (
+        version.workflow.triggers[(call.inputs["trigger"] if from_worker else call.name).lower()],
+        None,
+    )
+    if from_worker:
+        if answer.error is None:
+            if state is not None or isinstance(purpose, Unsubscribe):
+                _post(tx, calls.new(tx, version, trigger_id, trigger, answer.body, purpose), tx.now)
+            return
+        if state is not None and isinstance(purpose, Subscribe):
+            state.failures += 1
+    elif isinstance(purpose, Unsubscribe):
+        if (wait := calls.wait_to_retry(tx, call, answer, purpose.failures + 1)) is not None:
+            _post(tx, call._replace(purpose=replace(purpose, failures=purpose.failures + 1)), tx.now + wait)
     elif state is None:
-        wait = None
         if answer.succeeded:
-            _send(tx, int(call.path), version, trigger, "unsubscribe", url, calling.outputs_of(answer))
+            _send(
+                tx,
+                trigger_id,
+                version,
+                trigger,
+                Unsubscribe(purpose.callback_url),
+                calling.outputs_of(answer),
+            )
+    elif (wait := calls.wait_to_retry(tx, call, answer, state.failures + 1)) is not None:
+        state.failures, state.subscribe_at = state.failures + 1, tx.now + wait
+    elif answer.succeeded:
+        outputs = calls.keep_outputs(tx, trigger_id, to_stored(calling.outputs_of(answer)))
+        state.subscription = Subscription(version.id, purpose.callback_url, outputs)
     else:
-        state["failures"] = state.get("failures", 0) + 1
-        if (wait := calls.wait_to_retry(tx, call, answer, state["failures"])) is not None:
-            state["again"] = tx.now + wait
-        elif answer.succeeded:
-            state["held"] = [version.id, url, calling.outputs_of(answer)]
+        state.failures += 1
     if wait is None and not answer.succeeded:
         error = answer.error or fault(calling.code_of(answer), f"It was answered with {answer.status}.")
-        _note_failure(tx, version, trigger, which, url, error)
-    if row is not None:
-        row.due = tx.now
-        tx.keep_trigger(row)
+        _note_failure(tx, version, trigger, purpose, error)
 
 
 def _note_failure(
-    tx: Transaction, version: Version, trigger: Trigger, which: str, url: str, error: JsonObject
+    tx: Transaction, version: Version, trigger: Trigger, purpose: Subscribe | Unsubscribe, error: JsonObject
 ) -> None:
     secrets = WorkflowContext(version.workflow, tx.host.environment).secrets
-    cause = secrecy.scrubbed(error["message"], [*secrets, url.rpartition("sig=")[2]])
-    detail = error | {"message": f"The call to {which} failed. {cause}"}
+    cause = secrecy.scrubbed(error["message"], [*secrets, purpose.callback_url.rpartition("sig=")[2]])
+    detail = error | {"message": f"The call to {_member_for(purpose)} failed. {cause}"}
     tx.record(version, trigger.name, Reason.FAILED, None, Status.FAILED, detail)

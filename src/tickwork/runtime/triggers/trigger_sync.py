@@ -1,4 +1,4 @@
-"""Keeping a workflow's trigger rows true to its version and its state, each in its place on its schedule."""
+"""Updating a workflow's trigger rows when it is deployed, enabled or disabled, or when time zone data changes."""
 
 import logging
 from collections.abc import Iterator
@@ -8,15 +8,15 @@ from tickwork.definition.operations import Trigger
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import DefinitionError
 from tickwork.instants import Instant, earliest
-from tickwork.interpreter.model import Cause, Phase, Version, Wake
+from tickwork.interpreter.model import Version
 from tickwork.runtime import lookups
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import subscribing
-from tickwork.runtime.triggers.firing import SET_ASIDE, record_missed, upcoming
+from tickwork.runtime.triggers import retiring, subscribing
+from tickwork.runtime.triggers.firing import record_missed, upcoming
 from tickwork.schedule import CalendarError, Missed, Position, Schedule, never_fires_if_saved
 from tickwork.schedule.grid import grid_of
 from tickwork.schedule.recalendaring import recalendared
-from tickwork.store import future, overview, runs, triggers, workflows
+from tickwork.store import future, overview, triggers, workflows
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
@@ -51,7 +51,7 @@ def align_triggers(
     kept = set(rows)
     for row in stored:
         if row not in kept:
-            _retire(tx, row)
+            retiring.retire(tx, row)
     future.note_command(tx.connection, tx.now)
     tx.flush()
     return rows
@@ -122,17 +122,10 @@ def moved(
     return schedule.drop(position, now - 1) if enabled and not row.enabled else (position, None)
 
 
-def _retire(tx: Transaction, row: TriggerRow) -> None:
-    """The trigger is gone, and its limit with it: what it had queued may start."""
-    for run_id in runs.oldest_in_phase(tx.connection, row.id, Phase.QUEUED, 2**31 - 1):
-        tx.post(Wake(run_id, "", "", Cause.PROCEED, tx.now), row.workflow_id)
-    subscribing.leave(tx, row)
-    triggers.remove(tx.connection, row.id)
-
-
 def plan(tx: Transaction, row: TriggerRow, version: Version) -> None:
     """Work out again when the trigger is next due, after anything but a firing has changed it."""
-    if message := row.state.pop(SET_ASIDE, None):
+    if message := row.state.set_aside:
+        row.state.set_aside = None
         owner = workflows.get(tx.connection, row.workflow_id)
         if owner.fault == message:
             workflows.save(tx.connection, owner._replace(fault=None))
@@ -176,7 +169,7 @@ def retry_calendars(tx: Transaction) -> None:
     """Triggers that were set aside for want of holiday data go on if it is there now. If not, they say so again."""
     for workflow_id in overview.set_aside(tx.connection):
         rows = triggers.of_workflow(tx.connection, tx.vault, workflow_id, lock=True)
-        for each in _readable(tx, [row for row in rows if SET_ASIDE in row.state]):
+        for each in _readable(tx, [row for row in rows if row.is_set_aside]):
             _plan_with_new_data(tx, *each)
     tx.flush()
 
@@ -233,7 +226,7 @@ def refuse_if_never_fires(tx: Transaction, trigger: Trigger) -> None:
 
 
 def off_schedule(workflow: Workflow, rows: list[TriggerRow]) -> list[TriggerRow]:
-    """Those that owe a firing on save, at a time that their `schedule` does not name."""
+    """Those that are about to fire because they were saved, at a time that their `schedule` does not name."""
     return [
         row
         for row in rows

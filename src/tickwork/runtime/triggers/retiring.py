@@ -1,0 +1,89 @@
+"""Removing a trigger, or all of a deleted workflow's, without one long transaction and without losing accepted work.
+
+A trigger that still has work stays as a retired row, which only the scheduler sees. It starts the rest of its batches
+or, if its workflow is deleted, drops them and cancels the runs, a few in each tick. Then the row goes.
+"""
+
+from tickwork.instants import SECOND, Instant
+from tickwork.interpreter.model import Cause, Phase, Wake
+from tickwork.runtime.transaction import Transaction
+from tickwork.runtime.triggers import calls, subscribing
+from tickwork.runtime.triggers.starting import LockedTrigger
+from tickwork.store import batches, runs, triggers, unfinished
+from tickwork.store.trigger_state import TriggerState
+from tickwork.store.triggers import TriggerRow
+from tickwork.store.workflows import WorkflowRow
+
+_CANCELLED_AT_ONCE = 200
+_CANCELLED_PER_TICK = 100
+
+
+def cancellation(run_id: str) -> Wake:
+    """The wake that cancels a run. It is due before anything else that the run waits for."""
+    return Wake(run_id, "", "", Cause.CANCEL, 0)
+
+
+def retire(tx: Transaction, row: TriggerRow) -> None:
+    """The trigger is gone from its workflow, and its limit with it: the runs that it had queued may start."""
+    for run_id in runs.oldest_in_phase(tx.connection, row.id, Phase.QUEUED, 2**31 - 1):
+        tx.post(Wake(run_id, "", "", Cause.PROCEED, tx.now), row.workflow_id)
+    subscribing.leave(tx, row)
+    _wind_up(tx, row, TriggerState(has_batches=row.state.has_batches))
+
+
+def retire_all(tx: Transaction, workflow: WorkflowRow) -> int:
+    """The workflow is being deleted. Gives the number of its runs that are to be cancelled."""
+    for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True, retired_too=True):
+        subscribing.leave(tx, row)
+        _wind_up(tx, row, TriggerState(has_batches=row.state.has_batches, cancels_runs=row.state.has_batches))
+    count = unfinished.count(tx.connection, workflow.id)
+    if _cancel_some(tx, workflow.id, _CANCELLED_AT_ONCE) < count:
+        row = TriggerRow(0, workflow.id, workflow.version_id, "")
+        triggers.add(tx.connection, tx.vault, row)
+        _wind_up(tx, row, TriggerState(cancels_runs=True))
+    return count
+
+
+def process_due(tx: Transaction, row: TriggerRow, share: int) -> None:
+    if row.state.cancels_runs:
+        row.due = _go_on_cancelling(tx, row)
+    else:
+        locked, row.held = LockedTrigger(tx, row), False
+        row.due = tx.now if locked.start_batches(share) else None
+        locked.look_again_if_held()
+    if row.state:
+        tx.keep_trigger(row)
+    else:
+        _remove(tx, row)
+
+
+def _go_on_cancelling(tx: Transaction, row: TriggerRow) -> Instant:
+    """Cancellations come before every other timer, so the next are posted only when the last have been dealt with."""
+    if row.state.has_batches:
+        row.state.has_batches = batches.remove_some(tx.connection, row.id, 10)
+    elif unfinished.cancellations_wait(tx.connection, row.workflow_id):
+        return tx.now + SECOND // 100
+    else:
+        row.state.cancels_runs = _cancel_some(tx, row.workflow_id, _CANCELLED_PER_TICK) > 0
+    return tx.now
+
+
+def _cancel_some(tx: Transaction, workflow_id: int, most: int) -> int:
+    ids = unfinished.some(tx.connection, workflow_id, most)
+    for run_id in ids:
+        tx.post(cancellation(run_id), workflow_id)
+    return len(ids)
+
+
+def _wind_up(tx: Transaction, row: TriggerRow, left: TriggerState) -> None:
+    if not left:
+        _remove(tx, row)
+        return
+    row.retired, row.enabled, row.next_at, row.state, row.due = True, False, None, left, tx.now
+    tx.keep_trigger(row)
+
+
+def _remove(tx: Transaction, row: TriggerRow) -> None:
+    triggers.remove(tx.connection, row.id)
+    calls.forget_outputs(tx, row.id)
+    calls.release_large_values(tx, row.id)
