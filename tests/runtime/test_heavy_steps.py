@@ -126,7 +126,7 @@ def test_events_wait_for_the_worker_and_none_is_lost_or_repeated(world, held, re
 def test_a_cancellation_does_not_wait_and_the_late_result_changes_nothing(world, held):
     run = world.run({"Nap": delay(5), "Heavy": compose(XPATH)}, seconds=10)
     late = held.answer(held.calls.pop())
-    world.do(operating.cancel, run["name"])
+    world.do(operating.cancel, run["id"])
     world.advance()
     (cancelled,) = world.runs()
     assert (cancelled["status"], statuses(cancelled)["Heavy"]) == ("Cancelled", "Skipped")
@@ -256,16 +256,16 @@ def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world):
             time[0] += chance.random() < 0.04
             return time[0]
 
-        world.runtime.random.seed(1)
         world.runtime.timer = None if seed is None else timer
         before = len(world.calls)
-        world.deploy(busy_workflow(), name=f"w{seed}")
-        world.advance(60)
-        (run,) = world.runs(f"w{seed}")
-        return outputs(run, "End"), [call.inputs for call in world.calls[before:] if call.name]
+        world.trigger()
+        world.sql("UPDATE runs SET seed = 'the same'")
+        world.advance(600)
+        return outputs(world.runs()[-1], "End"), [call.inputs for call in world.calls[before:]]
 
-    world.runtime.random = Random()
+    world.deploy(busy_workflow(), REQUEST)
     expected = result(None)
     assert len(expected[1]) == 4
     for seed in range(25):
         assert result(seed) == expected
+    assert sum("worker_attempt" in (state or "") for (state,) in world.sql("SELECT state FROM runs")) > 20
