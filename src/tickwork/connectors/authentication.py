@@ -9,6 +9,7 @@ from tickwork.connectors.cache import Cache
 from tickwork.connectors.certificates import presenting
 from tickwork.connectors.options import PUBLIC_AUTHORITY, Application, ConnectorOptions, Credential
 from tickwork.connectors.request import Request
+from tickwork.connectors.threads import on_a_daemon
 from tickwork.connectors.tokens import Tokens
 from tickwork.connectors.unset import unset
 from tickwork.definition.codes import Code
@@ -64,7 +65,7 @@ class Authenticator:
         key = _pfx(authentication), _text(authentication, "password")
 
         async def load() -> tuple[ssl.SSLContext, float]:
-            return await asyncio.to_thread(presenting, *key, self._options.ca_file), math.inf
+            return await asyncio.wrap_future(on_a_daemon(presenting, *key, self._options.ca_file)), math.inf
 
         return request._replace(tls=await self._certificates.get(key, load))
 

@@ -55,6 +55,9 @@ class PythonStep:
     """Where imports are also looked for."""
     timeout: Duration = limits.PYTHON_SECONDS * SECOND
     threads: int = limits.PYTHON_THREADS
+    """How many calls may be under way at once."""
+    memory: int = limits.PYTHON_MEBIBYTES
+    """Of each call, in MiB."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,5 +43,5 @@ def on_a_daemon(function: Callable[..., T], /, *arguments: Any, **keywords: Any)
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, name="tickwork-call", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(work,), name="tickwork-call", daemon=True).start()
     return future

@@ -19,6 +19,7 @@ from tickwork.connectors.cache import Cache
 from tickwork.connectors.entra import token_request
 from tickwork.connectors.options import Application, Credential, FixedToken, TokenCommand
 from tickwork.connectors.request import Request
+from tickwork.connectors.threads import on_a_daemon
 from tickwork.errors import TickworkError
 from tickwork.expressions.values import whole_number
 from tickwork.interpreter.model import Answer
@@ -64,7 +65,7 @@ class Tokens:
         await self._cache.close()
 
     async def _ask_authority(self, application: Application, audience: str) -> Json:
-        request = await asyncio.to_thread(token_request, application, audience)
+        request = await asyncio.wrap_future(on_a_daemon(token_request, application, audience))
         response = await self._exchange(request)
         if isinstance(response, Answer):
             raise TokenError(member(response.error, "message"), transient=True)

@@ -160,7 +160,7 @@ class Application:
         self.runtime = runtime = opener(self._settings, environment=self._environment)
         runtime.events = self.events
         self.connectors = make_connectors(
-            runtime.settings, runtime.host.environment, converter=runtime.bodies
+            runtime.settings, runtime.host.environment, runtime.large_values, converter=runtime.bodies
         )
         self.scheduler = _scheduler_type(runtime)(runtime, self.connectors)
 

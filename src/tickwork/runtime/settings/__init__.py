@@ -16,6 +16,7 @@ from tickwork.connectors.options import ConnectionSettings, Credential, PythonSt
 from tickwork.definition.address_ranges import FORMS, AddressRange, parse_range
 from tickwork.errors import TickworkError
 from tickwork.instants import DAY, SECOND, Duration
+from tickwork.large import LargeValues
 from tickwork.runtime.settings.outside import ca_file, connection, credential, python_step, service
 from tickwork.runtime.settings.reading import (
     Reader,
@@ -137,6 +138,10 @@ def read_settings(path: Path | None, environment: Mapping[str, str] = os.environ
 
 
 def make_connectors(
-    settings: Settings, environment: Mapping[str, str], *, converter: BodyConverter | None = None
+    settings: Settings,
+    environment: Mapping[str, str],
+    large_values: LargeValues | None = None,
+    *,
+    converter: BodyConverter | None = None,
 ) -> Connectors:
-    return Connectors(settings.for_connectors, environment, converter=converter)
+    return Connectors(settings.for_connectors, environment, large_values, converter=converter)

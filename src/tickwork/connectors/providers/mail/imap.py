@@ -18,6 +18,7 @@ from imaplib import IMAP4
 from typing import TYPE_CHECKING, NamedTuple
 
 from tickwork import limits
+from tickwork.connectors.large_calls import expect_result
 from tickwork.connectors.providers.mail.account import Account
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.jsontext import JsonObject
@@ -72,6 +73,7 @@ def new_mail(
         batch = _batch(new)
         reached = end if batch == new else batch[-1].uid
         latest = max([cursor["time"], *(mail.received for mail in batch)])
+        expect_result(sum(mail.size for mail in batch if mail.size <= limits.MAIL_BYTES))
         arrivals = [
             Arrival(f"{validity}-{mail.uid}", mail, data)
             for mail in batch
