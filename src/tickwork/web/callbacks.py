@@ -65,14 +65,16 @@ async def _find_trigger(request: Request, address: Address) -> Target:
 
 async def _invoke(request: Request, address: Address) -> Response:
     target = await _find_trigger(request, address)
-    outputs, secret = await outputs_of(request, target.parameters)
+    outputs, secret = await outputs_of(request, target.parameters, target.version.workflow_id)
     callers: Callers = request.app.state.callers
     intake: Intake = request.app.state.intake
     admission = await arrivals.admit(intake.runtime, target, outputs, secret, intake.readers)
     outcome = await callers.commit(request, arrivals.start, target, admission, base_url(request))
     del outputs, admission  # A caller that waits holds no body.
     return await response_of(
-        await _wait(request, callers, outcome) if isinstance(outcome, Pending) else outcome
+        request,
+        await _wait(request, callers, outcome) if isinstance(outcome, Pending) else outcome,
+        target.version.workflow_id,
     )
 
 
@@ -92,7 +94,7 @@ async def _wait(request: Request, callers: Callers, pending: Pending) -> Answer:
 async def _poll(request: Request) -> Response:
     uid, run = request.path_params["uid"], request.path_params["run"]
     return await response_of(
-        await in_read(request, arrivals.poll, uid, run, _caller(request), base_url(request))
+        request, await in_read(request, arrivals.poll, uid, run, _caller(request), base_url(request)), uid
     )
 
 
@@ -100,9 +102,11 @@ async def _call_back(request: Request) -> Response:
     named = request.path_params
     key = (named["run"], named.get("path", ""), named["action"])
     await in_read(request, arrivals.find_webhook, named["uid"], callback_route(*key), _caller(request))
-    outputs, secret = await outputs_of(request, {})
+    outputs, secret = await outputs_of(request, {}, named["uid"])
     callers: Callers = request.app.state.callers
-    return await response_of(await callers.commit(request, arrivals.call_back, *key, outputs, secret))
+    return await response_of(
+        request, await callers.commit(request, arrivals.call_back, *key, outputs, secret), named["uid"]
+    )
 
 
 SIGNED_ROUTES = [

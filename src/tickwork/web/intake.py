@@ -15,6 +15,7 @@ from tickwork.jsontext import Json
 from tickwork.runtime.principals import TOKEN, Principal
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
+from tickwork.streaming.spool import Spool
 from tickwork.web.envelope import HttpError
 
 _SMALL_BYTES = 64 * 1024
@@ -43,11 +44,16 @@ class Intake:
 
 
 async def read_body(request: Request, most: int) -> bytes:
+    spool = await spool_body(request, most)
+    return b"".join([piece async for piece in spool.stream()]) if spool else b""
+
+
+async def spool_body(request: Request, most: int) -> Spool:
     """It can be read once. Its size counts against the server's total until the request is answered."""
     too_large = HttpError(413, "RequestEntityTooLarge", f"The body is over the limit of {most:,} bytes.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    intake, body, held = _intake(request), bytearray(), 0
+    intake, body, held = _intake(request), Spool(), 0
 
     def release(_: object) -> None:
         intake.buffered -= held
@@ -63,11 +69,11 @@ async def read_body(request: Request, most: int) -> bytes:
                 if size > _SMALL_BYTES:
                     intake.hold(size - held)
                     held = size
-                body += chunk
+                await body.append(chunk)
     except TimeoutError:
         message = f"The body did not arrive within {limits.BODY_SECONDS} seconds."
         raise HttpError(408, "RequestTimeout", message) from None
-    return bytes(body)
+    return body
 
 
 async def read_json(request: Request) -> Json:

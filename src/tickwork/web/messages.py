@@ -1,24 +1,25 @@
-"""Between HTTP and a workflow: a request as the outputs that it sees, and its answer as a response."""
+"""Turns an HTTP request into the outputs that a workflow sees, and a workflow's reply into an HTTP response."""
 
-import asyncio
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, utf_8_decode
+from collections.abc import Hashable, Iterator
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from tickwork import limits
-from tickwork.errors import TickworkError
+from tickwork.errors import LimitError, StoreError, TickworkError
 from tickwork.interpreter import bodies
 from tickwork.interpreter.headers import received_headers, without
 from tickwork.interpreter.model import Answer
 from tickwork.interpreter.secrecy import scrubbed
-from tickwork.jsontext import Json, JsonObject, member
+from tickwork.jsontext import JsonObject, member
 from tickwork.runtime import signatures
+from tickwork.streaming.spool import Spool
 from tickwork.web.access import is_trusted
 from tickwork.web.envelope import HttpError
-from tickwork.web.intake import read_body
+from tickwork.web.intake import spool_body
+from tickwork.web.large_responses import converter_of, response_with
 
 _OUR_COOKIES = "tickwork"
 _SIGNATURE_CHARS = 43
@@ -37,17 +38,28 @@ _NEVER_SENT = (*map(str.lower, _CONFINEMENT), *_OF_THE_CONNECTION, *_OF_THE_ORIG
 _BODILESS = frozenset({204, 205, 304})
 
 
-async def outputs_of(request: Request, parameters: dict[str, str]) -> tuple[JsonObject, bool]:
-    """Also says whether the body repeats a credential of ours, and so must be hidden."""
-    data, credentials = await read_body(request, limits.MESSAGE_BYTES), list(_credentials(request))
-    content_type = request.headers.get("content-type")
+async def outputs_of(
+    request: Request, parameters: dict[str, str], owner: Hashable
+) -> tuple[JsonObject, bool]:
+    """Also says whether the body repeats a credential of ours, and so must be hidden.
+
+    The body may be or hold `Large`. `owner` is the workflow whose share of the workers it may take.
+    """
+    spool, credentials = await spool_body(request, limits.MESSAGE_BYTES), list(_credentials(request))
+    converter, content_type = converter_of(request), request.headers.get("content-type")
     try:
-        if len(data) < bodies.LARGE_BYTES:
-            body = _decoded(data, content_type)
-        else:
-            body = await asyncio.to_thread(_decoded, data, content_type)
+        if _UTF_8_TEXT.fullmatch(content_type or ""):
+            if len(spool) < bodies.LARGE_BYTES:
+                _require_utf_8(spool)
+            else:
+                await converter.on_thread(len(spool), _require_utf_8, spool)
+        body, has_credential = await converter.decode(owner, spool, content_type, credentials)
     except bodies.BodyError as error:
         raise TickworkError(error.message, "InvalidRequestContent") from None
+    except LimitError as error:
+        raise HttpError(413, error.code, error.message) from None
+    finally:
+        spool.close()
     queries: dict[str, list[str]] = {}
     for name, value in request.query_params.multi_items():
         if name not in signatures.PARAMETERS:
@@ -62,20 +74,21 @@ async def outputs_of(request: Request, parameters: dict[str, str]) -> tuple[Json
         outputs["relativePathParameters"] = parameters
     if body is not None:
         outputs["body"] = body
-    return outputs, any(credential.encode() in data for credential in credentials)
+    return outputs, has_credential
 
 
-def _decoded(data: bytes, content_type: str | None) -> Json:
+def _require_utf_8(spool: Spool) -> None:
     """Windows PowerShell sends Latin-1 and does not say so. A caller can mend that, so no letter need be lost."""
-    if _UTF_8_TEXT.fullmatch(content_type or "") and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        try:
-            data.decode()
-        except UnicodeDecodeError as error:
-            raise bodies.BodyError(
-                f"The body is not UTF-8, at byte {error.start:,}. Name its encoding in the Content-Type, as in "
-                "'application/json; charset=utf-16'. In PowerShell, add '; charset=utf-8' to -ContentType."
-            ) from None
-    return bodies.decode(data, content_type)
+    start = len(spool) if spool.read(0, 2) in (BOM_UTF16_LE, BOM_UTF16_BE) else 0
+    try:
+        while start < len(spool):
+            data = spool.read(start)
+            start += utf_8_decode(data, "strict", start + len(data) == len(spool))[1]
+    except UnicodeDecodeError as error:
+        raise bodies.BodyError(
+            f"The body is not UTF-8, at byte {start + error.start:,}. Name its encoding in the Content-Type, as in "
+            "'application/json; charset=utf-16'. In PowerShell, add '; charset=utf-8' to -ContentType."
+        ) from None
 
 
 def _credentials(request: Request) -> Iterator[str]:
@@ -96,23 +109,21 @@ def _fields(request: Request) -> Iterator[tuple[str, str]]:
             yield name if name.startswith("x-ms-") else name.title(), value
 
 
-async def response_of(answer: Answer) -> Response:
+async def response_of(request: Request, answer: Answer, owner: Hashable) -> Response:
     assert answer.status is not None
     headers = without(dict(answer.headers), *_NEVER_SENT)
-    body, content_type = None if answer.status in _BODILESS else answer.body, member(headers, "Content-Type")
+    body = None if answer.status in _BODILESS else answer.body
     try:
-        if bodies.is_large(body):
-            content = await asyncio.to_thread(bodies.encode, body, content_type)
-        else:
-            content = bodies.encode(body, content_type)
+        data, content_type = await converter_of(request).encode(owner, body, member(headers, "Content-Type"))
+    except StoreError:
+        raise
     except TickworkError as error:
         cause = "" if answer.secret else f" {error.message}"
         raise HttpError(
             502, "InvalidResponseContent", f"The Response's body cannot be sent.{cause}"
         ) from None
-    if content.type:
-        headers = without(headers, "content-type") | {"Content-Type": content.type}
-    response = Response(content.data, answer.status, _CONFINEMENT)
+    response = response_with(data, answer.status, _CONFINEMENT)
     # Starlette would write Latin-1, which most text does not fit.
-    response.raw_headers += [(name.encode(), value.strip().encode()) for name, value in headers.items()]
+    fields = bodies.with_type(headers, content_type).items()
+    response.raw_headers += [(name.encode(), value.strip().encode()) for name, value in fields]
     return response

@@ -37,6 +37,7 @@ from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions.values import to_text
 from tickwork.instants import SECOND
+from tickwork.interpreter import bodies
 from tickwork.interpreter.model import Answer, Call, fault
 from tickwork.interpreter.trigger_calls import Acknowledge, Fetch, Purpose, Trial
 from tickwork.jsontext import dumps, folded
@@ -151,7 +152,8 @@ class _Client:
             if time.monotonic() >= request.deadline:
                 raise ServiceError("The time ran out before the operation began.", 504)
             answer = _operate(self._opened[0], match.entry, request, call.purpose)
-            dumps(answer)  # What is not JSON is to fail here, and not in a commit that others share.
+            # What is not JSON is to fail here, and not in a commit that others share.
+            dumps(answer._replace(body=None) if bodies.is_large(answer.body) else answer)
             return answer
         except Exception as error:
             return self._failure(self._explained(error, call))

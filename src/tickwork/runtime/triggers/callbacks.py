@@ -13,8 +13,6 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.store import facts, triggers, workflows
 from tickwork.store.workflows import WorkflowRow
 
-CALLED_BACK = frozenset({"request", "manual", "httpwebhook"})
-"""The types of trigger that have a callback URL."""
 PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 
 _GENERATIONS = {"primary": "primary_generation", "secondary": "secondary_generation"}

@@ -60,7 +60,7 @@ class Evaluator:
             return evaluations.run(evaluation, self.context(), None)
 
     def as_call(self, trigger_id: int, evaluation: Evaluation[Any], purpose: Purpose, name: str) -> Call:
-        """A trigger has at most one call of each `name` under way. The `#` tells the scheduler that it is a worker's."""
+        """A trigger has at most one call of each `name` at a time. A `#` marks it as a worker's."""
         inputs = self._inputs(evaluation)
         head = (self._version, "", str(trigger_id), f"#{name}", CallKind.WORKER, calls.unique_attempt())
         return Call(*head, inputs, "", "", secret=True, purpose=purpose)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tickwork.definition.operations import Trigger
+from tickwork.definition.types import TriggerType
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import DefinitionError
 from tickwork.instants import Instant, earliest
@@ -67,7 +68,7 @@ def inherited_rows(
     """
     left = {row.name.lower(): row for row in stored}
     inherited = {key: left.pop(key) for key in workflow.triggers if key in left}
-    vanished: dict[tuple[str, str | None], list[TriggerRow]] = {}
+    vanished: dict[tuple[TriggerType, str | None], list[TriggerRow]] = {}
     for key, row in left.items():
         if before and key in before.triggers:
             vanished.setdefault((before.triggers[key].type, row.signature), []).append(row)
