@@ -14,7 +14,7 @@ def test_a_link_expires(world):
     content = contents.Content(world.do(lookups.workflow, "w").uid, run["id"], "outputs", "A", "")
     query = dict(parse_qsl(urlsplit(world.do(contents.link, content, "")).query))
     world.advance(limits.CONTENT_LINK_SECONDS)
-    assert world.do(contents.read, content, query) == "[1]"
+    assert world.do(contents.read, content, query).text == "[1]"
     world.advance(1)
     with pytest.raises(SignatureError, match="expired"):
         world.do(contents.read, content, query)

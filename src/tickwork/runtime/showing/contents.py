@@ -1,23 +1,33 @@
-"""Links that open the inputs or the outputs of one action, or a trigger's outputs, for a few hours."""
+"""Signed links to the inputs or outputs of an action, a trigger or a run. Each lasts a few hours."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
-from tickwork import limits
+from tickwork import large, limits
 from tickwork.errors import NotFoundError
 from tickwork.instants import SECOND, whole_seconds
 from tickwork.interpreter.model import HIDDEN_INPUTS, HIDDEN_OUTPUTS
-from tickwork.jsontext import without_charsets
+from tickwork.jsontext import whole_chars, without_charsets
 from tickwork.runtime import access, signatures
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import measured, workflows
+from tickwork.store import browsing, frames, large_values, measured, workflows
 
 SIDES = {"inputs": HIDDEN_INPUTS, "outputs": HIDDEN_OUTPUTS}
 """Each with the flag that hides it."""
+RUN_OUTPUTS = "runOutputs"
+"""In place of a side: what the definition's `outputs` came to."""
+
+
+class Stored(NamedTuple):
+    workflow_id: int
+    text: str
+    """JSON as it is stored, whose large parts are only named."""
 
 
 class Content(NamedTuple):
+    """What a link leads to."""
+
     uid: str
     run: str
     side: str
@@ -42,18 +52,29 @@ def link(tx: Transaction, content: Content, base_url: str) -> str:
     )
 
 
-def read(tx: Transaction, content: Content, query: Mapping[str, str], caller_address: str = "") -> str | None:
-    """Its JSON text, if `query` opens it. Secure data is never linked, so no signature opens that."""
+def read(tx: Transaction, content: Content, query: Mapping[str, str], caller_address: str = "") -> Stored:
+    """What the link leads to, if `query` opens it. Secure data is never linked, so no signature opens that."""
     signatures.require(tx.vault, content.uid, [signatures.RUN_KEY], content.permit, query, tx.now)
-    key = (content.run, content.repetition, content.action)
-    step = (
-        measured.at(tx.connection, tx.vault, *key)
-        if workflows.find_by_uid(tx.connection, content.uid)
-        else None
-    )
-    # An action that was linked while it ran may have met a secret since.
-    if step is None or content.side not in SIDES or step.record.hidden & SIDES[content.side]:
+    workflow = workflows.find_by_uid(tx.connection, content.uid)
+    if workflow is None or (text := _text(tx, content)) is None:
         raise NotFoundError("What this link led to is no longer kept.", "WorkflowRunNotFound")
     access.require_address(access.control_by_uid(tx, content.uid).contents, caller_address, "contents")
-    text = dict(zip(SIDES, tx.rows.payloads(*key), strict=True))[content.side]
-    return text and without_charsets(text)
+    return Stored(workflow.id, text)
+
+
+def _text(tx: Transaction, content: Content) -> str | None:
+    if content.side == RUN_OUTPUTS:
+        run = browsing.run(tx.connection, content.run)
+        return run and browsing.outputs(tx.connection, run)
+    found = measured.at(tx.connection, tx.vault, content.run, content.repetition, content.action)
+    # An action that was linked while it ran may have met a secret since.
+    if found is None or content.side not in SIDES or found.record.hidden & SIDES[content.side]:
+        return None
+    return frames.payload(tx.connection, content.run, found.record, content.side) or ""
+
+
+def inline(tx: Transaction, stored: str) -> str | None:
+    """The JSON that stored text stands for; None if that is so large that it is only linked."""
+    if whole_chars(stored) > limits.INLINE_BYTES:
+        return None
+    return without_charsets(large.whole_text(stored, large_values.InTransaction(tx.connection, tx.vault)))

@@ -1,4 +1,4 @@
-"""A run's page. `action` picks the step that is shown in full (empty for the trigger), and `at` its repetition."""
+"""A run's page. `action` picks the action that is shown in full (empty for the trigger), and `at` its repetition."""
 
 import re
 
@@ -18,6 +18,7 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.web.access import caller_address
 from tickwork.web.console.rendering import redirect, render
 from tickwork.web.intake import in_read, in_write
+from tickwork.web.large_responses import stored_json
 
 _PATH = re.compile(r"(\d{6}(-\d{6})*)?", re.ASCII)
 
@@ -29,14 +30,14 @@ def _at(request: Request) -> str:
     return at
 
 
-def _most_telling(lines: list[Line]) -> Line | None:
-    """The innermost step that is under way or has failed."""
-    telling = [
+def _most_relevant(lines: list[Line]) -> Line | None:
+    """The innermost action that is under way or has failed."""
+    relevant = [
         line
         for line in lines
         if line.record and (line.record.end is None or line.record.status in Status.FAULTS)
     ]
-    return min(telling, key=lambda line: bool(line.action.blocks), default=None)
+    return min(relevant, key=lambda line: bool(line.action.blocks), default=None)
 
 
 def _contents_rule(tx: Transaction, run: RunRow) -> Rule:
@@ -53,7 +54,7 @@ def _page(tx: Transaction, request: Request) -> Response:
     run, name = lookups.run(tx, request.path_params["run"]), request.query_params.get("action")
     focus = lookups.action(tx, run, name) if name else None
     lines = run_tree.lines(tx, run, focus, _at(request))
-    chosen = _most_telling(lines) if name is None else next((x for x in lines if x.action is focus), None)
+    chosen = _most_relevant(lines) if name is None else next((x for x in lines if x.action is focus), None)
     record = chosen.record if chosen else queries.trigger_record(tx, run)
     loop = chosen if chosen and chosen.shown is not None else None
     readable = _contents_rule(tx, run).admits(caller_address(request))
@@ -95,8 +96,10 @@ async def _download(request: Request) -> Response:
 
 
 async def _outputs(request: Request) -> Response:
-    text = await in_read(request, lambda tx: queries.run_outputs(tx, _readable_run(tx, request)))
-    return Response(text or "{}", media_type="application/json")
+    run = await in_read(request, _readable_run, request)
+    return await stored_json(
+        request, run.workflow_id, await in_read(request, queries.run_outputs, run) or "{}"
+    )
 
 
 async def _cancel(request: Request) -> Response:

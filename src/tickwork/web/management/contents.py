@@ -7,6 +7,7 @@ from starlette.routing import Route
 from tickwork.runtime.showing import contents
 from tickwork.web.access import caller_address
 from tickwork.web.intake import in_read
+from tickwork.web.large_responses import stored_json
 from tickwork.web.management.asking import INERT
 
 
@@ -15,8 +16,8 @@ async def _content(request: Request) -> Response:
     content = contents.Content(
         **request.path_params, action=query.get("action", ""), repetition=query.get("repetition", "")
     )
-    text = await in_read(request, contents.read, content, query, caller_address(request))
-    return Response(text, headers=INERT, media_type="application/json")
+    found = await in_read(request, contents.read, content, query, caller_address(request))
+    return await stored_json(request, found.workflow_id, found.text, INERT)
 
 
 SIGNED_ROUTES = [Route("/workflows/{uid}/runs/{run}/contents/{side}", _content)]

@@ -10,7 +10,7 @@ from tickwork.definition.types import Loop
 from tickwork.instants import iso
 from tickwork.interpreter.model import Status
 from tickwork.interpreter.run import tracking_id_of
-from tickwork.jsontext import JsonObject, loads, present, without_charsets
+from tickwork.jsontext import JsonObject, loads, present, whole_chars, without_charsets
 from tickwork.runtime.rows import HistoryEntry, MeasuredRecord, RunRow, WorkflowRow, parsed
 from tickwork.runtime.showing import contents, queries, views
 from tickwork.runtime.showing.views import iso_or_none
@@ -62,9 +62,16 @@ class Shapes:
             "workflow": self._reference("versions", self._tx.version(row.version_id).name),
             "trigger": {"name": row.trigger_name, "originHistoryName": row.id} | self._firing(row, firing),
             "response": response and {"name": response.record.name} | self._step(row, response),
-            "outputs": parsed(queries.run_outputs(self._tx, row)) or {},
-        }
+        } | self._run_outputs(row)
         return self._reference("runs", row.id) | {"properties": present(properties)}
+
+    def _run_outputs(self, row: RunRow) -> JsonObject:
+        stored = queries.run_outputs(self._tx, row) or "{}"
+        if (text := contents.inline(self._tx, stored)) is not None:
+            return {"outputs": loads(text) or {}}
+        content = contents.Content(self._owner.uid, row.id, contents.RUN_OUTPUTS, "", "")
+        uri = contents.link(self._tx, content, self._ask.base_url)
+        return {"outputs": {}, "outputsLink": {"uri": uri, "contentSize": whole_chars(stored)}}
 
     def _firing(self, row: RunRow, step: MeasuredRecord | None) -> JsonObject:
         described = {
