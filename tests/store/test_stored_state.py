@@ -25,12 +25,12 @@ from tickwork.interpreter.state import (
     WebhookState,
 )
 from tickwork.jsontext import Numeral, dumps, loads, to_stored
-from tickwork.store import calls
+from tickwork.store import calls, trigger_state
 from tickwork.store.calls import Exchange, StoredAnswer, StoredCall
 from tickwork.store.codec import Codec, as_object
 
 # The values are given by position, so that the text fails even after a rename that changed every use of a field.
-STATES = {
+RUN_STATES = {
     '{"v":1}': RunState([], 0, {}, {}, False, None, None, None, False, 0, False),
     '{"v":1,"agenda":[{"kind":"start","action":"A","path":""},{"kind":"resume","action":"B","path":"000001"},'
     '{"kind":"close","action":"C","path":""}],"active_calls":2,'
@@ -67,6 +67,29 @@ STATES = {
         WebhookState(True, True),
     ),
 }
+
+TRIGGER_STATES = {
+    '{"v":1,"poll":{}}': trigger_state.TriggerState(
+        trigger_state.PollState(None, None, None, 0, None, None, False, 0, 0, None, False, None),
+        *(None, None, None, False, False),
+    ),
+    '{"v":1,"poll":{"source":"s","link":"/next","cursor":"1","since":2,"receipts":"[]","previous_outputs":"{}",'
+    '"previous_secret":true,"attempt":3,"failures":4,"scheduled":5,"requested":true,"paused_until":6},'
+    '"webhook":{"source":"w","subscription":{"version_id":7,"callback_url":"u","outputs":"null"},'
+    '"failures":8,"subscribe_at":9},'
+    '"backfill":{"start":10,"end":11,"force":false,"signature":"g","saved":12},'
+    '"set_aside":"why","has_batches":true,"cancels_runs":true}': trigger_state.TriggerState(
+        trigger_state.PollState("s", "/next", "1", 2, "[]", "{}", True, 3, 4, 5, True, 6),
+        trigger_state.WebhookState("w", trigger_state.Subscription(7, "u", "null"), 8, 9),
+        trigger_state.Backfill(10, 11, False, "g", 12),
+        *("why", True, True),
+    ),
+    '{"v":1,"trigger":"T","reason":"poll","scheduled":null,"code":"OK","headers":"{}",'
+    '"pages":[{"digest":"d","count":2}]}': trigger_state.Batch(
+        "T", "poll", None, "OK", "{}", [trigger_state.Page("d", 2)]
+    ),
+}
+STATES = RUN_STATES | TRIGGER_STATES
 
 CALL = '"version_id":3,"kind":"http","inputs":{"body":1.10},"tracking_id":"t","client_tracking_id":"c"'
 PURPOSES = {
@@ -117,11 +140,13 @@ def test_a_call_or_an_answer_is_stored_as_it_always_was(text):
 
 def test_the_frozen_texts_hold_every_field():
     frozen = "".join([*STATES, *EXCHANGES])
-    declared = [each for module in (states, calls, trigger_calls) for each in vars(module).values()]
+    declared = [
+        each for module in (states, calls, trigger_calls, trigger_state) for each in vars(module).values()
+    ]
     fields = [
         name for each in declared if isinstance(each, type) for name in getattr(each, "__struct_fields__", ())
     ]
-    assert len(fields) > 60
+    assert len(fields) > 90
     assert [name for name in fields if f'"{name}":' not in frozen] == []
 
 
@@ -151,7 +176,7 @@ def test_a_copy_shares_nothing_that_can_change():
             for field in msgspec.structs.astuple(value):
                 yield from changeable(field)
 
-    for value in STATES.values():
+    for value in RUN_STATES.values():
         copy = value.copy()
         assert copy == value
         assert not {*changeable(copy)} & {*changeable(value)}

@@ -156,8 +156,6 @@ class Call(NamedTuple):
     secret: bool = False
     follow: str | None = None
     """A `Location` or `nextLink` to GET in place of the request itself. It may be relative."""
-    cursor: Json = None
-    """Of a poll, which has no run: what the last answer to be committed said to remember."""
     purpose: Purpose | None = None
     """What a trigger makes the call for. None for an action's."""
 

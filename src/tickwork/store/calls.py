@@ -30,7 +30,6 @@ class StoredCall(Stored):
     secret: bool = False
     follow: str | None = None
     purpose: Purpose | None = None
-    cursor: Any = None  # TEMPORARY
 
 
 class StoredAnswer(Stored):
@@ -75,7 +74,6 @@ def _stored_call(call: Call) -> StoredCall:
         secret=bool(call.secret),
         follow=call.follow,
         purpose=call.purpose,
-        cursor=call.cursor,  # TEMPORARY
     )
 
 

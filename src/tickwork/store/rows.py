@@ -67,7 +67,7 @@ class Query(Generic[_Row]):
 
 
 class Write(Generic[_Row]):
-    """A prebuilt statement whose arguments are all the fields of a row, less those that it is told to leave out."""
+    """A prebuilt statement whose arguments are all the fields of a row, except the one named `without`."""
 
     __slots__ = ("_statement", "_values")
 

@@ -7,7 +7,7 @@ of a firing. Arguments are positional: `arg(1)` is the first. For whole rows, us
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import ClauseElement, ColumnElement, Connection, Table, literal_column
+from sqlalchemy import ClauseElement, ColumnElement, Connection, literal_column
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -17,10 +17,6 @@ Row = tuple[Any, ...]
 
 def arg(position: int) -> ColumnElement[Any]:
     return literal_column(f"${position}")
-
-
-def args(*names: str, after: int = 0) -> dict[str, ColumnElement[Any]]:
-    return {name: arg(position) for position, name in enumerate(names, after + 1)}
 
 
 class _Listed(FunctionElement[Any]):
@@ -40,18 +36,6 @@ def _listed_in_postgres(element: _Listed, compiler: SQLCompiler, **options: Any)
 def among(column: ColumnElement[str], position: int) -> ColumnElement[bool]:
     """That argument is a JSON array of texts, so that one statement serves any number of them."""
     return column.op("", is_comparison=True)(_Listed(arg(position)))
-
-
-def insert_row(table: Table) -> "Statement":
-    """Takes every column, in order."""
-    return Statement(lambda: table.insert().values(args(*table.c.keys())).inline())
-
-
-def upsert_row(table: Table) -> "Statement":
-    """Takes every column, in order, and replaces the row that has the same key."""
-    key = ", ".join(column.name for column in table.primary_key)
-    rest = ", ".join(f"{c.name} = excluded.{c.name}" for c in table.c if not c.primary_key)
-    return Statement(insert_row(table).build, f" ON CONFLICT ({key}) DO UPDATE SET {rest}")
 
 
 class Statement:

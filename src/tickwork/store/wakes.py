@@ -286,26 +286,4 @@ def _call_of(stored: calls.StoredCall, key: Key, attempt: int, version_of: Calla
         secret=stored.secret,
         follow=stored.follow,
         purpose=stored.purpose,
-        cursor=stored.cursor,  # TEMPORARY
     )
-
-
-# TEMPORARY, down to the end.
-Waiting, WITH_CHILD, turn_of = QueuedWake, AWAITING_CHILD, attempt_of
-
-
-def encode(vault, wake, workflow_id):  # type: ignore
-    return vault, wake, workflow_id
-
-
-def put(connection, encoded):  # type: ignore
-    for vault, wake, workflow_id in encoded:
-        save(connection, vault, [(wake, workflow_id)])
-
-
-def payloads_in_flight(connection, wanted):  # type: ignore
-    return [(row.key, row.attempt, (connection, row)) for row in still_in_flight(connection, wanted)]
-
-
-def decode_call(vault, key, attempt, payload, version_of):  # type: ignore
-    return unpack_call(payload[0], vault, payload[1], version_of)
