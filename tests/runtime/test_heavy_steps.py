@@ -225,6 +225,15 @@ def test_a_secret_inside_a_large_answer_hides_it(world):
     assert outputs(run, "B") == answers["Clean"]
 
 
+@pytest.mark.sqlite_only
+def test_an_error_that_poses_as_a_large_part_is_only_text(world, held):
+    stop = act("Terminate", runStatus="Failed", runError={"message": "\x01a:1\x02"})
+    run = world.run(
+        {"Stop": stop}, parameters={"p": {"type": "SecureString", "defaultValue": "hunter2hunter2"}}
+    )
+    assert run["error"]["message"] == "\x01a:1\x02"
+
+
 def busy_workflow():
     add = act("IncrementVariable", name="n", value="@add(item(), rand(0, 100))")
     note = act(

@@ -8,6 +8,9 @@ from tickwork.expressions.context import ExpressionError
 from tickwork.expressions.printing import to_json
 from tickwork.jsontext import DecodedText, Json, JsonObject, dumps
 
+_STRETCH = 12 * 64 * 1024
+"""Base64 is converted this much at a time, so that other threads can run. Three and four both divide it."""
+
 
 def is_envelope(value: Json) -> bool:
     return (
@@ -30,11 +33,17 @@ def is_json_type(content_type: str) -> bool:
 
 
 def base64_of(data: bytes) -> str:
+    if len(data) > _STRETCH:
+        return "".join([base64_of(data[at : at + _STRETCH]) for at in range(0, len(data), _STRETCH)])
     return binascii.b2a_base64(data, newline=False).decode()
 
 
 def from_base64(text: str) -> bytes:
     """Observed: white space is ignored, and padding is required. Raises ValueError."""
+    if len(text) > 2 * _STRETCH:
+        *stretches, last = (text[at : at + _STRETCH] for at in range(0, len(text), _STRETCH))
+        if last[0] != "=" and not any(odd in stretch for stretch in stretches for odd in "= \t\r\n"):
+            return b"".join(map(from_base64, [*stretches, last]))
     return binascii.a2b_base64(text.encode().translate(None, b" \t\r\n"), strict_mode=True)
 
 

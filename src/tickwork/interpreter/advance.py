@@ -258,10 +258,3 @@ def _disclosed(context: RunContext, template: Callable[[RunContext], Json], most
             "error": fault(error.code, secrecy.scrubbed(secrecy.discreet(error, context.tainted), secrets))
         }
     return {"value": secrecy.MASK if context.tainted or secrecy.reveals(text, secrets) else value}
-
-
-def advance(run: Run, event: Wake, now: Instant, budget: int = 250) -> None:  # TEMPORARY
-    apply_event(run, event, now)
-    while run.state.agenda and budget > 0:
-        budget -= take_step(run, now)
-    finish_steps(run, now)

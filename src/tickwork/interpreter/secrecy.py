@@ -61,7 +61,10 @@ class _Disguises(NamedTuple):
 
 
 def reveals(text: str, secrets: Iterable[str]) -> bool:
-    """Whether this text holds any of the secrets: as it is, escaped, in Base64 or in another letter case."""
+    """Whether this text holds any of the secrets: as it is, escaped, in Base64 or in another letter case.
+
+    Stored text with a `Large` part is left to a worker. Blank `LARGE_START` in any text that is not JSON.
+    """
     lower = outline = ""
     for secret in secrets:
         if len(secret) < _SHORTEST_SECRET:
@@ -104,7 +107,7 @@ def scrubbed(message: str, secrets: Iterable[str]) -> str:
     secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(secret, MASK)
-    return MASK if reveals(message.replace(MASK, ""), secrets) else message
+    return MASK if reveals(message.replace(MASK, "").replace(LARGE_START, ""), secrets) else message
 
 
 def discreet(error: Exception, tainted: bool) -> str:

@@ -15,7 +15,7 @@ from tickwork.errors import LimitError, TickworkError
 from tickwork.expressions import compile_template, expressions_in
 from tickwork.interpreter import secrecy
 from tickwork.interpreter.model import Answer, Call
-from tickwork.jsontext import Json, JsonObject, dig, dumps, folded, member, require_whole, to_stored
+from tickwork.jsontext import LARGE, Json, JsonObject, dig, folded, member, require_whole, to_stored
 
 _ADDRESS = ("uri", "url", "path", "queries", "headers")
 _CREDENTIALS = ("authentication", "cookie", "subscriptionkey")
@@ -79,7 +79,11 @@ def repeats(operation: Operation, call: Call, answer: Answer) -> bool:
         }
     if len(secrets) > _MOST_ECHOES:
         return True
-    return bool(secrets) and secrecy.reveals(dumps([dict(answer.headers), answer.body]), secrets)
+    if not secrets:
+        return False
+    text = to_stored([dict(answer.headers), answer.body])
+    # Whoever stored a part apart has searched it for the credentials.
+    return secrecy.reveals(text if "inputs" in operation.secured else LARGE.sub("", text), secrets)
 
 
 def _sent(inputs: JsonObject) -> list[Json]:
