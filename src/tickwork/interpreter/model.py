@@ -177,6 +177,8 @@ class Answer(NamedTuple):
     """Of a poll that took items from a queue: what removes them, once their runs are committed."""
     log: str | None = None
     """What a Python step printed and logged, with its traceback. It is bounded, and free of secrets."""
+    searched: bool = False
+    """`secret` accounts for its `Large` parts: they were searched for the call's and the workflow's secrets."""
 
     @property
     def succeeded(self) -> bool:
