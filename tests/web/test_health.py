@@ -2,18 +2,16 @@ import asyncio
 
 import aiohttp
 
-from tickwork.connectors import Connectors
-from tickwork.runtime.driving.scheduler import Scheduler
-from tickwork.runtime.opening import open_runtime
+from tickwork.runtime.application import Application
 from tickwork.web.app import create_app
 from tickwork.web.server import address_of, listen, serve_http
 
 
 def test_health_fails_while_ticks_do_and_leaves_the_details_to_the_log(tmp_path, caplog, monkeypatch):
-    runtime = open_runtime(str(tmp_path / "tickwork.db"), create=True, environment={})
+    app = Application(str(tmp_path / "tickwork.db"), environment={})
 
     def forbid_writing(setting):
-        with runtime.database._take_writer() as connection:
+        with app.runtime.database._take_writer() as connection:
             connection.exec_driver_sql(f"PRAGMA query_only={setting}")
 
     async def body_once(session, status):
@@ -25,8 +23,8 @@ def test_health_fails_while_ticks_do_and_leaves_the_details_to_the_log(tmp_path,
 
     async def main():
         stop, listener = asyncio.Event(), listen("127.0.0.1", 0)
-        async with asyncio.timeout(60), Scheduler(runtime, Connectors()).running() as scheduler:
-            serving = asyncio.create_task(serve_http(create_app(scheduler, "token"), listener, stop))
+        async with asyncio.timeout(60), app:
+            serving = asyncio.create_task(serve_http(create_app(app, "token"), listener, stop))
             async with aiohttp.ClientSession(address_of(listener)) as session:
                 forbid_writing("ON")
                 cause = (await body_once(session, 503))["cause"]
@@ -34,12 +32,9 @@ def test_health_fails_while_ticks_do_and_leaves_the_details_to_the_log(tmp_path,
                 assert "read-only" in caplog.text
                 forbid_writing("OFF")
                 assert await body_once(session, 200) == {"status": "ok"}
-                monkeypatch.setattr(scheduler.engine, "tick", lambda: {}["hunter2"])
+                monkeypatch.setattr(app.scheduler.engine, "tick", lambda: {}["hunter2"])
                 assert "hunter2" not in str(await body_once(session, 503))
             stop.set()
             await serving
 
-    try:
-        asyncio.run(main())
-    finally:
-        runtime.close()
+    asyncio.run(main())

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 from starlette.responses import JSONResponse, Response
@@ -10,9 +10,7 @@ from starlette.routing import Route
 
 from tests.server import certify
 from tickwork import errors, limits
-from tickwork.connectors import Connectors
-from tickwork.runtime.driving.scheduler import Scheduler
-from tickwork.runtime.opening import open_runtime
+from tickwork.runtime.application import Application
 from tickwork.store import facts
 from tickwork.web import health, intake
 from tickwork.web.app import create_app
@@ -81,9 +79,9 @@ def serving(location, monkeypatch):
     monkeypatch.setattr(health, "OPEN_ROUTES", [*routes, Route("/fail/{kind}", fail, methods=["POST"])])
 
     @asynccontextmanager
-    async def door(runtime, tls):
+    async def door(app, tls):
         stop, listener = asyncio.Event(), listen("127.0.0.1", 0)
-        opened = Door(create_app(Scheduler(runtime, Connectors()), "token"), listener.getsockname()[1])
+        opened = Door(create_app(app, "token"), listener.getsockname()[1])
         task = asyncio.create_task(serve_http(opened.app, listener, stop, tls))
         yield opened
         for writer in opened.writers:
@@ -96,9 +94,12 @@ def serving(location, monkeypatch):
             monkeypatch.setattr(limits, name, value)
 
         async def main():
-            with closing(open_runtime(location, create=True, environment={})) as runtime:
-                async with asyncio.timeout(30), door(runtime, tls) as opened:
-                    await test(opened)
+            async with (
+                asyncio.timeout(30),
+                Application(location, environment={}) as app,
+                door(app, tls) as opened,
+            ):
+                await test(opened)
 
         asyncio.run(main())
 

@@ -1,4 +1,4 @@
-"""The application. Each part of it is a module that finds the scheduler in `app.state`.
+"""The web application. Each part of it is a module that finds the scheduler in `app.state`.
 
 A module's `ROUTES` need the token. Its `SIGNED_ROUTES` are open, and check a signature of their own.
 The console has a gate of its own, so that its cookie opens nothing else.
@@ -7,7 +7,7 @@ The console has a gate of its own, so that its cookie opens nothing else.
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute
 
-from tickwork.runtime.driving.scheduler import Scheduler
+from tickwork.runtime.application import Application
 from tickwork.web import callbacks, console, health, management, metrics
 from tickwork.web.access import guard
 from tickwork.web.callers import Callers
@@ -17,17 +17,17 @@ from tickwork.web.issuers import IssuerKeys
 from tickwork.web.proxies import behind
 
 
-def create_app(scheduler: Scheduler, token: str) -> Starlette:
+def create_app(application: Application, token: str) -> Starlette:
     routes: list[BaseRoute] = [*metrics.ROUTES, *management.ROUTES]
     open_routes: list[BaseRoute] = [*health.OPEN_ROUTES, *callbacks.SIGNED_ROUTES, *management.SIGNED_ROUTES]
 
-    app = Starlette()
+    app, runtime, scheduler = Starlette(), application.runtime, application.scheduler
     guarded = enveloped(guard(token, routes, [*open_routes, *console.ROUTES]))
-    app.router.default = behind(scheduler.runtime.settings.trusted_proxies, guarded)
+    app.router.default = behind(runtime.settings.trusted_proxies, guarded)
     app.state.scheduler = scheduler
     app.state.token = token
-    app.state.intake = Intake(scheduler.runtime)
-    app.state.callers = Callers(scheduler.runtime)
-    app.state.issuer_keys = IssuerKeys(scheduler.connectors, scheduler.runtime.clock)
-    app.state.registry = metrics.registry_of(scheduler)
+    app.state.intake = Intake(runtime)
+    app.state.callers = Callers(runtime)
+    app.state.issuer_keys = IssuerKeys(application.connectors, runtime.clock)
+    app.state.registry = metrics.registry_of(application)
     return app

@@ -8,14 +8,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from tickwork.runtime.application import Application
 from tickwork.runtime.driving.metrics import Metrics
-from tickwork.runtime.driving.scheduler import Scheduler
 
 
-def registry_of(scheduler: Scheduler) -> CollectorRegistry:
+def registry_of(application: Application) -> CollectorRegistry:
     """Counting begins now."""
-    registry, metrics = CollectorRegistry(), Metrics(scheduler)
-    scheduler.runtime.events.subscribe(metrics.on_events)
+    registry, metrics = CollectorRegistry(), Metrics(application.scheduler)
+    application.events.subscribe(metrics.on_events)
     registry.register(metrics)
     ProcessCollector(registry=registry)
     return registry

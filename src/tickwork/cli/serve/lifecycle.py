@@ -63,7 +63,7 @@ async def _serve(
     stop = process.stop_on_signals()
     try:
         await app.open()
-        token = await asyncio.to_thread(server_token, app.runtime.database, os.environ)
+        token = await asyncio.to_thread(server_token, app.runtime, os.environ)
         starting, stopping = (
             asyncio.create_task(app.start(startup, paused=True)),
             asyncio.create_task(stop.wait()),
@@ -84,7 +84,7 @@ async def _serve(
             greeting.warn_of_no_tls()
         await greeting.say_what_is_next(log, app)
         log.show_workflow_changes()
-        web = create_app(app.scheduler, token)  # Before anything fires, so that its metrics miss nothing.
+        web = create_app(app, token)  # Before anything fires, so that its metrics miss nothing.
         process.tune_interpreter()
         app.resume()
         await serve_http(web, listener, stop, tls)
