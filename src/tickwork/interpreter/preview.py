@@ -1,9 +1,10 @@
-"""The firings to come, less those that a trigger's conditions are already known to turn down."""
+"""A trigger's future firings, without those whose conditions are already known to be false."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from tickwork import limits
+from tickwork.allowance import Allowance, TooHeavy, permit
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Trigger
 from tickwork.definition.triggers import TimedTrigger
@@ -25,6 +26,8 @@ from tickwork.jsontext import Json, JsonObject
 from tickwork.schedule import CalendarError, Firing, Position, Schedule, faults_of_first_save
 from tickwork.schedule.notes import notes_on
 
+_SECONDS = 1.0
+
 
 class Expected(NamedTuple):
     firing: Firing
@@ -38,21 +41,32 @@ class GaveUpError(TickworkError):
 
 
 class Preview:
-    """One trigger's future. Raises `DefinitionError` if one of its conditions cannot be parsed."""
+    """One trigger's future. Raises `DefinitionError` if one of its conditions cannot be parsed.
+
+    The server gives a `timer`, of its thread's processor time. Then a condition that would need a worker, or more time
+    than a page may take, is taken to hold and gets a remark.
+    """
 
     def __init__(
-        self, workflow: Workflow, trigger: Trigger, schedule: Schedule, environment: Mapping[str, str]
+        self,
+        workflow: Workflow,
+        trigger: Trigger,
+        schedule: Schedule,
+        environment: Mapping[str, str],
+        timer: Callable[[], float] | None = None,
     ) -> None:
         self.schedule = schedule
         self.turned_down = 0
         """Points so far that the conditions keep from starting a run."""
         self.remarks: dict[str, str] = {}
         """By a condition's path, the first reason why it gave no answer."""
-        self._context = _Foresight(workflow, trigger, environment)
+        self._context = _PreviewContext(workflow, trigger, environment)
         self._conditions = dict(_conditions(workflow, trigger))
+        self._timer = timer
+        self._deadline = timer() + _SECONDS if timer else 0.0
 
     def firings(self, position: Position, now: Instant, until: Instant = LATEST) -> Iterator[Expected]:
-        """As the runtime would step: a point that makes no run does not use up `count`."""
+        """As the scheduler would make them: one that starts no run does not use up `count`."""
         schedule = self.schedule
         while (firing := self._upcoming(position, until)) and firing.scheduled <= until:
             at = max(firing.due, now)
@@ -80,12 +94,12 @@ class Preview:
             )
 
     def _holds(self, firing: Firing, at: Instant) -> bool | None:
-        """None if only the moment itself can tell."""
+        """None if that cannot be known before the firing."""
         context, answer = self._context, True
         context.firing, context.at = firing, at
         for path, condition in self._conditions.items():
             try:
-                if not condition(context):
+                if not self._evaluate(condition):
                     return False
             except UnavailableError as error:
                 answer = False
@@ -94,6 +108,19 @@ class Preview:
                 self._remark(path, f"This condition fails at {iso(at)}, and so starts no run.", error)
                 return False
         return answer or None
+
+    def _evaluate(self, condition: Callable[[Context], bool]) -> bool:
+        if self._timer is None:
+            return condition(self._context)
+        try:
+            with Allowance(self._timer) as allowance:
+                allowance.deadline = self._deadline
+                permit()
+                return condition(self._context)
+        except TooHeavy:
+            raise UnavailableError(
+                "It is too much work for this page. `tickwork next` evaluates it."
+            ) from None
 
     def _remark(self, path: str, effect: str, error: TickworkError) -> None:
         if path not in self.remarks:
@@ -140,7 +167,7 @@ def _unknown(why: str) -> Callable[[Context], bool]:
     return condition
 
 
-class _Foresight(WorkflowContext):
+class _PreviewContext(WorkflowContext):
     """What is known of a firing before it comes: the time, the parameters and a window's outputs.
 
     The rest of the interpreter is imported only for a condition that needs it, so that `next` starts quickly.

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, func, select
 
 from tickwork.interpreter.model import Status
 from tickwork.store.statements import Statement, arg
-from tickwork.store.tables import runs, wakes
+from tickwork.store.tables import runs, wakes, workflows
 from tickwork.store.wakes import TIMERS
 
 _r, _w = runs.c, wakes.c
@@ -18,6 +18,7 @@ _SOME = Statement(lambda: select(_r.id).where(*_UNFINISHED).limit(arg(2)))
 _CANCELLATION = Statement(
     lambda: select(_w.run_id).where(_w.queue == TIMERS, _w.due == 0, _w.workflow_id == arg(1)).limit(1)
 )
+_DELETED = Statement(lambda: select(workflows.c.id).where(workflows.c.key.is_(None)))
 
 
 def count(connection: Connection, workflow_id: int) -> int:
@@ -26,6 +27,11 @@ def count(connection: Connection, workflow_id: int) -> int:
 
 def some(connection: Connection, workflow_id: int, most: int) -> list[str]:
     return [run_id for (run_id,) in _SOME.all(connection, workflow_id, most)]
+
+
+def deleted_workflows(connection: Connection) -> set[int]:
+    """Those that have not been swept away yet, and so may have runs that are still to be cancelled."""
+    return {workflow_id for (workflow_id,) in _DELETED.all(connection)}
 
 
 def cancellations_wait(connection: Connection, workflow_id: int) -> bool:

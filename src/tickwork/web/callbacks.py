@@ -79,15 +79,15 @@ async def _invoke(request: Request, address: Address) -> Response:
 
 
 async def _wait(request: Request, callers: Callers, pending: Pending) -> Answer:
-    """A commit in this process wakes it. The row is what counts, since another process may have the run."""
-    with callers.watching(pending.run) as stirred:
+    """Reads the run after each commit here that changes it, and every second, since another node may have it."""
+    with callers.watching(pending.run) as changed:
         while (reply := await in_read(request, arrivals.reply, pending)) is None:
             try:
-                await asyncio.wait_for(stirred.wait(), _REREAD_SECONDS)
+                await asyncio.wait_for(changed.wait(), _REREAD_SECONDS)
             except TimeoutError:
                 if await request.is_disconnected():
                     return Answer(202)
-            stirred.clear()
+            changed.clear()
     return reply
 
 

@@ -27,8 +27,8 @@ _T = TypeVar("_T")
 class Intake:
     """What all requests share.
 
-    Their threads are not the event loop's, which outbound calls need for looking up names. One request
-    writes at a time, so the scheduler never stands in line behind a crowd of them.
+    They have threads of their own, because outbound calls need the event loop's for DNS lookups. Only one request
+    writes at a time, so the scheduler never waits for the store behind many of them.
     """
 
     def __init__(self, runtime: Runtime) -> None:

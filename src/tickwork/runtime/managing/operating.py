@@ -2,6 +2,7 @@
 
 from tickwork.errors import ConflictError, TickworkError
 from tickwork.instants import whole_seconds
+from tickwork.interpreter import sizes
 from tickwork.interpreter.admission import TriggerEvent, window_outputs
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Reason
 from tickwork.interpreter.run import Run
@@ -53,6 +54,7 @@ def _one_run(locked: LockedTrigger, body: Json) -> Run:
         outputs = window_outputs(window)
     if body is not None:
         outputs = (outputs or {}) | {"headers": {}, "body": body}
+        sizes.check(outputs)
     future.note_command(locked.tx.connection, locked.tx.now)
     return locked.request(Admission([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs)]))[0]
 

@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 from tickwork import limits
 from tickwork.actions import webhook
+from tickwork.allowance import TooHeavy
 from tickwork.definition.access_control import Rule, TokenPolicy
 from tickwork.definition.operations import Trigger
 from tickwork.errors import ConflictError, NotFoundError, SignatureError, StoreError, TickworkError
 from tickwork.expressions.content import is_envelope
 from tickwork.instants import SECOND, Instant
-from tickwork.interpreter import secrecy
+from tickwork.interpreter import secrecy, sizes
 from tickwork.interpreter.headers import without
 from tickwork.interpreter.model import Answer, Cause, Record, Version, Wake, fault
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.sizes import payload
-from tickwork.jsontext import JsonObject
+from tickwork.jsontext import JsonObject, to_stored, whole_chars
 from tickwork.runtime import access, replies, signatures
 from tickwork.runtime.resources import RuntimeResources
 from tickwork.runtime.transaction import Transaction
@@ -228,6 +228,15 @@ def find_webhook(tx: Transaction, uid: str, route: str, caller: Caller) -> None:
         access.require_address(access.control_of(tx, row).actions, caller.ip, "actions")
 
 
+def _require_within_limits(outputs: JsonObject) -> None:
+    """A callback that is refused leaves the action waiting."""
+    try:
+        sizes.payload(outputs)
+    except TooHeavy:  # Only a worker can count a large text without its escapes. Binary content has none.
+        if is_envelope(outputs.get("body")):
+            sizes.check_chars(whole_chars(to_stored(outputs)))
+
+
 def _awaits_callback(tx: Transaction, run: Run, record: Record) -> bool:
     """While a worker has the run, a callback is stored and does not yet show in the record."""
     if not webhook.awaits_callback(record):
@@ -253,7 +262,7 @@ def call_back(
         )
     headers = without(outputs["headers"], *AUTHORIZATION)
     outputs = outputs | {"headers": headers}
-    payload(outputs)  # What is past a limit is refused, and leaves the action waiting.
+    _require_within_limits(outputs)
     callback = Answer(body=outputs, secret=secret or secrecy.masked(headers) is not headers)
     tx.advance(run, Wake(run.id, path, action.name, Cause.ANSWER, tx.now, answer=callback))
     return Answer(200, replies.headers_of(run))

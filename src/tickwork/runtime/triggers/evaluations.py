@@ -26,7 +26,7 @@ from tickwork.interpreter import calling, secrecy, secret_answers, sizes
 from tickwork.interpreter.admission import TriggerContext, TriggerEvent, admit, permit_reading, splits
 from tickwork.interpreter.headers import without
 from tickwork.interpreter.model import Answer, Call, Reason, Version
-from tickwork.jsontext import Json, JsonObject, dig, dumps, member
+from tickwork.jsontext import Json, JsonObject, dig, dumps, member, to_stored
 from tickwork.large import LargeValues
 from tickwork.runtime.triggers.splitting import Admission, paged
 
@@ -146,7 +146,7 @@ class ReadPoll(_Arguments, frozen=True):
             admission = Admission(error=context.fault(error))
         outputs = None
         if _READS_TRIGGER.search(dumps(trigger.raw.get("inputs"))):
-            outputs = sizes.payload(_split_members(calling.outputs_of(answer), store))
+            outputs = to_stored(_split_members(calling.outputs_of(answer), store))
         inputs = _split_members(self.inputs, store)
         return PollResult(_poll_source(context), inputs, answer._replace(body=None), admission, outputs)
 
@@ -232,8 +232,8 @@ def _admission(event: TriggerEvent, context: TriggerContext, store: LargeValues 
     if splits(context.evaluated):
         return paged(admit(event, context), store)
     admitted = list(admit(event, context))
-    if event.outputs is not None:
-        sizes.check(event.outputs)
+    if admitted:
+        sizes.payload(event.outputs)  # Raises if a run could not keep them.
     if admitted and store and event.outputs:
         return Admission([admitted[0]._replace(outputs=_split_members(event.outputs, store))])
     return Admission(admitted)

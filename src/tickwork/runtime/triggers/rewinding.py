@@ -1,10 +1,10 @@
-"""Putting triggers and runs in step with a clock that has gone back.
+"""Adjusting triggers and runs after the clock has gone back.
 
 Either the clock was ahead and has been put right, or it is behind now. What is safe in both cases is always done:
-points that were only dropped lie ahead again, and retries and polls do not wait.
+scheduled times that were missed, and never fired, can fire again, and retries and polls are brought forward.
 
-The rest would do harm under a clock that is behind: to anchor a trigger afresh, and to move the deadline of a Delay.
-It is done only after a `Correction`, or when an operator asks.
+Two more things would do harm if the clock is behind: anchoring a trigger afresh, and moving the deadline of a Delay.
+They are done only after a `Correction`, or when an operator asks.
 """
 
 import logging
@@ -78,7 +78,7 @@ def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
 
 
 def why_waiting(row: TriggerRow, now: Instant) -> str | None:
-    """For the operator, if the trigger lets points pass because of a time that the clock has yet to reach."""
+    """A warning for the operator, if the trigger does not fire because it has recorded a time still to come."""
     if not row.enabled or row.position is None or row.is_set_aside:
         return None
     if (until := replanning.waits_until(row.position, row.next_at, now)) is None:

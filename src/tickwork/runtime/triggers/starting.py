@@ -22,9 +22,8 @@ from tickwork.interpreter.model import (
     fault,
 )
 from tickwork.interpreter.run import Run
-from tickwork.interpreter.sizes import payload
 from tickwork.interpreter.trigger_calls import Resume
-from tickwork.jsontext import LARGE, JsonObject
+from tickwork.jsontext import LARGE, JsonObject, to_stored
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import calls, offloading, splitting
 from tickwork.runtime.triggers.evaluations import AdmitFiring, Evaluation
@@ -255,7 +254,7 @@ class LockedTrigger:
         )
         run.host = tx.host
         if event.outputs is not None:
-            text = payload(event.outputs)
+            text = to_stored(event.outputs)
             secret = event.secret or "outputs" in trigger.secured
             hidden = HIDDEN_OUTPUTS if secret or _shows_secret(text, version) else 0
             run.add(Record("", "", Status.SUCCEEDED, now, now, event.code, hidden=hidden, outputs=text))
