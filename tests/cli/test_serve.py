@@ -231,3 +231,30 @@ def test_a_bad_database_is_refused_and_left_as_it_is(server, cause):
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow only Unicode in a path")
 def test_a_folder_whose_name_is_not_unicode_is_served_and_not_pruned(server):
     server.start(server.write("caf\udce9/a", every("Hour")), "--prune").wait_for_output("Succeeded")
+
+
+@pytest.mark.parametrize("log_format", ["text", "json"])
+def test_the_log_says_who_did_what(server, log_format):
+    nap = {"type": "Wait", "inputs": {"interval": {"count": 1, "unit": "Day"}}}
+    path = server.write("a", {"triggers": {"T": {"type": "Request"}}, "actions": {"Nap": nap}})
+    server.start(path, "--log-format", log_format)
+    at = "/subscriptions/s/resourceGroups/default/providers/Microsoft.Logic/workflows/a"
+    called = server.request("POST", server.json("callback-url", "a")["value"], token=False)
+    run = called.headers["x-ms-workflow-run-id"]
+    for route in (f"runs/{run}/cancel", "triggers/T/run", "disable"):
+        assert server.request("POST", f"{at}/{route}").status < 300
+    assert server.stop() == 0
+    if log_format == "json":
+        lines = [json.loads(line) for line in server.output.splitlines() if '"by"' in line]
+        assert [(line["event"], line["workflow"], line["by"], line.get("change")) for line in lines] == [
+            ("trigger", "a", "callback", None),
+            ("cancel", "a", "token", None),
+            ("trigger", "a", "token", None),
+            ("workflow", "a", "token", "disabled"),
+        ]
+    else:
+        assert re.findall(r"(\w+),? by (\w+)\.?$", server.output, re.MULTILINE)[:2] == [
+            (run, "callback"),
+            ("cancelled", "token"),
+        ]
+        assert "'a' was disabled by token." in server.output

@@ -34,6 +34,7 @@ def writing(db: str, *, create: bool = False, dry_run: bool = False) -> Iterator
 
 
 def is_queued(tx: Transaction) -> bool:
+    """Whether work must wait, because no scheduler is running."""
     return not liveness.scheduler_is_alive(tx)
 
 

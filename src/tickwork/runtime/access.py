@@ -1,4 +1,4 @@
-"""Holding callers to a workflow's `accessControl`. That of its current version holds for old versions and runs too."""
+"""Enforces a workflow's `accessControl`. The rules of its current version apply to old versions and runs too."""
 
 from tickwork.definition.access_control import CLOSED, OPEN, AccessControl, Rule
 from tickwork.errors import SignatureError, TickworkError
@@ -8,7 +8,7 @@ from tickwork.store import workflows
 from tickwork.store.workflows import WorkflowRow
 
 _UNKNOWN = OPEN._replace(triggers=CLOSED, contents=CLOSED, actions=CLOSED)
-"""Of a workflow that is gone or no longer loads. One that does not load must still be mended or deleted."""
+"""For a workflow that is gone or no longer loads. Management stays open, so that it can be fixed or deleted."""
 
 
 def control_of(tx: Transaction, row: WorkflowRow | None) -> AccessControl:
@@ -17,7 +17,7 @@ def control_of(tx: Transaction, row: WorkflowRow | None) -> AccessControl:
 
 
 def control_by_uid(tx: Transaction, uid: str) -> AccessControl:
-    """A deleted workflow's holds until its runs are swept away."""
+    """A deleted workflow's rules apply until its runs are removed."""
     return control_of(tx, workflows.find_by_uid(tx.connection, uid, or_deleted=True))
 
 

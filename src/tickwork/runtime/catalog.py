@@ -14,7 +14,7 @@ _GENERATION_AGE = 10 * MINUTE
 
 
 class Catalog:
-    """Two generations: what goes unused for a whole one is let go, so idle workflows take no memory.
+    """A cache in two generations. A version that is unused for a whole one is dropped, so idle ones take no memory.
 
     Ask only for versions that are committed: the id of one that is rolled back may be given out again.
     """
@@ -24,7 +24,7 @@ class Catalog:
         self._young: dict[int, tuple[Version, int]] = {}
         self._old: dict[int, tuple[Version, int]] = {}
         self._chars = 0
-        self._born: Instant = 0
+        self._rotated: Instant = 0
 
     def get(self, connection: Connection, version_id: int) -> Version:
         entry = self._young.get(version_id)
@@ -35,7 +35,7 @@ class Catalog:
         return entry[0]
 
     def load(self, connection: Connection, ids: Iterable[int]) -> list[Version]:
-        """Read in one query those that are about to be asked for. Gives the ones that were not yet known."""
+        """Read the versions that are not yet cached, in one query, and return those."""
         missing = set(self.unknown(ids))
         entries = workflows.load_versions(connection, self._vault, missing) if missing else []
         for entry in entries:
@@ -46,19 +46,19 @@ class Catalog:
         return [each for each in ids if each not in self._young and each not in self._old]
 
     def has_room(self) -> bool:
-        """Whether more can be loaded without letting any go."""
+        """Whether more can be loaded without dropping any."""
         return self._chars < _GENERATION_CHARS * 0.9
 
     def age(self, now: Instant) -> None:
-        if abs(now - self._born) > _GENERATION_AGE:
-            self._born = now
-            self._turn()
+        if abs(now - self._rotated) > _GENERATION_AGE:
+            self._rotated = now
+            self._rotate()
 
     def _keep(self, entry: tuple[Version, int]) -> None:
         if self._chars > _GENERATION_CHARS:
-            self._turn()
+            self._rotate()
         self._young[entry[0].id] = entry
         self._chars += entry[1]
 
-    def _turn(self) -> None:
+    def _rotate(self) -> None:
         self._young, self._old, self._chars = {}, self._young, 0

@@ -85,7 +85,7 @@ def open_database(location: str, *, create: bool = False) -> Database:
 def open_vault(database: Database, environment: Mapping[str, str]) -> Vault:
     with database.read() as connection:
         expected = facts.get(connection, facts.KEY_ID)
-    key = own_secret(database, environment, "key", create=expected is None)
+    key = _read_secret(database, environment, "key", create=expected is None)
     if len(key) < SHORTEST_KEY:
         origin = "TICKWORK_KEY" if environment.get("TICKWORK_KEY") else f"The key in {database.label}.key"
         raise StoreError(f"{origin} must be at least {SHORTEST_KEY} characters long.")
@@ -103,7 +103,9 @@ def open_vault(database: Database, environment: Mapping[str, str]) -> Vault:
     return vault
 
 
-def own_secret(database: Database, environment: Mapping[str, str], name: str, *, create: bool = True) -> str:
+def _read_secret(
+    database: Database, environment: Mapping[str, str], name: str, *, create: bool = True
+) -> str:
     """TICKWORK_<NAME>; else the file beside a SQLite database, made on first use for its owner alone."""
     variable = f"TICKWORK_{name.upper()}"
     if given := environment.get(variable):
@@ -124,8 +126,10 @@ def own_secret(database: Database, environment: Mapping[str, str], name: str, *,
         raise StoreError(f"{path}: it is not UTF-8 text. Restore this file, or set {variable}.") from None
 
 
-def server_token(database: Database, environment: Mapping[str, str]) -> str:
-    token = own_secret(database, environment, "token").strip()
+def server_token(runtime: Runtime, environment: Mapping[str, str]) -> str:
+    """What callers of the API and the console must present."""
+    database = runtime.database
+    token = _read_secret(database, environment, "token").strip()
     if not (token and token.isprintable()):
         origin = "TICKWORK_TOKEN" if environment.get("TICKWORK_TOKEN") else f"{database.label}.token"
         raise TickworkError(f"{origin} must hold one line of text. Without it, a token is made for you.")

@@ -36,6 +36,8 @@ class RuntimeResources:
         random: Random | None = None,
     ) -> None:
         self.database = database
+        self.label = database.label
+        """Names the store in messages, without any password."""
         self.vault = vault
         self.settings = settings
         self.clock = clock or database.clock

@@ -4,9 +4,8 @@ A `Runtime` does nothing by itself, and it is all that a command such as `deploy
 and runs a scheduler on it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 from tickwork.interpreter.model import Phase
 from tickwork.runtime.principals import SCHEDULER, Principal
@@ -21,10 +20,6 @@ class _DryRunEnded(Exception):
 
 
 class Runtime(RuntimeResources):
-    @cached_property
-    def listeners(self) -> list[Callable[[Transaction], None]]:  # TEMPORARY: use `events.subscribe`
-        return []
-
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         with self.database.read() as connection:
@@ -32,13 +27,7 @@ class Runtime(RuntimeResources):
 
     @contextmanager
     def write(
-        self,
-        principal: Principal = SCHEDULER,
-        *,
-        dry_run: bool = False,
-        exclusive: bool = True,
-        rehearse: bool = False,  # TEMPORARY
-        giving_way: bool = False,  # TEMPORARY
+        self, principal: Principal = SCHEDULER, *, dry_run: bool = False, exclusive: bool = True
     ) -> Iterator[Transaction]:
         """On leaving, the changes are committed and their events published. A dry run is rolled back instead.
 
@@ -48,19 +37,17 @@ class Runtime(RuntimeResources):
         """
         try:
             with self.database.write() as connection:
-                if exclusive and not giving_way:
+                if exclusive:
                     self.database.lock_writes(connection)
                 tx = Transaction(self, connection, principal)
                 yield tx
                 tx.flush()
-                if dry_run or rehearse:
+                if dry_run:
                     raise _DryRunEnded
         except _DryRunEnded:
             return
         self._remember_busy_runs(tx)
         self.events.publish(tx.events)
-        for listener in self.listeners:
-            listener(tx)
 
     def _remember_busy_runs(self, tx: Transaction) -> None:
         busy = self.busy_runs

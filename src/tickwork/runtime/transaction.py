@@ -52,8 +52,6 @@ class Transaction:
         self.events: list[Event] = []
         self.emit = self.events.append
         """Add an event, to be published once the commit is durable."""
-        self.aborted_runs = self.suspended_triggers = 0  # TEMPORARY
-        self.fired_for: list[Instant] = []  # TEMPORARY
         self.flushes = 0
         self._changed_runs: dict[Run, None] = {}
         self._changed_triggers: dict[TriggerRow, None] = {}

@@ -44,7 +44,7 @@ async def name_orphans(log: ServerLog, app: Application, pruned: Sequence[Origin
 
 
 def say_where(log: ServerLog, app: Application, address: str, base_url: str, token: str) -> None:
-    store = app.runtime.database.label
+    store = app.runtime.label
     log.say(f"Serving {store} at {address} (Ctrl-C stops)")
     if os.environ.get("TICKWORK_TOKEN"):
         return

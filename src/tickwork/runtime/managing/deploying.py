@@ -10,16 +10,15 @@ from tickwork.errors import ConflictError
 from tickwork.findings import DefinitionError
 from tickwork.instants import Instant, whole_seconds
 from tickwork.interpreter import secrecy
-from tickwork.interpreter.model import Cause, Wake
 from tickwork.jsontext import dumps
 from tickwork.runtime import lookups, names
 from tickwork.runtime.events import Change, WorkflowChanged
 from tickwork.runtime.principals import SCHEDULER, Principal
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import rewinding, subscribing, trigger_sync
+from tickwork.runtime.triggers import retiring, rewinding, trigger_sync
 from tickwork.schedule import faults_of_first_save
-from tickwork.store import retentions, runs, triggers, workflows
+from tickwork.store import retentions, triggers, workflows
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
@@ -43,7 +42,7 @@ class Outlook(NamedTuple):
 
 
 class Refusal(NamedTuple):
-    """A sound workflow that cannot be stored as things stand."""
+    """A workflow that passed its checks, but conflicts with what is stored."""
 
     name: str
     reason: str
@@ -51,22 +50,24 @@ class Refusal(NamedTuple):
 
 def deploy_all(
     runtime: Runtime,
-    sound: Sequence[Checked],
+    checked_workflows: Sequence[Checked],
     principal: Principal = SCHEDULER,
     *,
     first_run: bool = True,
     off_schedule: bool = True,
     dry_run: bool = False,
 ) -> Iterator[Outlook | Refusal]:
-    """A batch at a time. Each result comes once it is committed, and a refusal stops no other."""
-    for first in range(0, len(sound), PER_COMMIT):
+    """Deploy in batches. Each result is yielded once it is committed, and a refusal does not stop the rest."""
+    for first in range(0, len(checked_workflows), PER_COMMIT):
         with runtime.write(principal, dry_run=dry_run) as tx:
-            batch = sound[first : first + PER_COMMIT]
-            results = [_attempt(tx, checked, first_run, off_schedule) for checked in batch]
+            batch = checked_workflows[first : first + PER_COMMIT]
+            results = [_deploy_or_refuse(tx, checked, first_run, off_schedule) for checked in batch]
         yield from results
 
 
-def _attempt(tx: Transaction, checked: Checked, first_run: bool, off_schedule: bool) -> Outlook | Refusal:
+def _deploy_or_refuse(
+    tx: Transaction, checked: Checked, first_run: bool, off_schedule: bool
+) -> Outlook | Refusal:
     try:
         outlook = deploy(tx, checked, first_run=first_run)
         return outlook if off_schedule else keep_to_schedule(tx, outlook)
@@ -190,20 +191,10 @@ def reschedule(tx: Transaction, name: str) -> Outlook:
 def delete(tx: Transaction, name: str) -> int:
     """Free its name and cancel its runs, whose number is returned. A scheduler then sweeps its history away."""
     row = lookups.workflow(tx, name, lock=True)
-    for trigger in triggers.of_workflow(tx.connection, tx.vault, row.id, lock=True):
-        subscribing.leave(tx, trigger)
-        triggers.remove(tx.connection, trigger.id)
     workflows.save(tx.connection, row._replace(key=None, enabled=False))
-    unfinished = runs.unfinished_of(tx.connection, row.id)
-    for run_id in unfinished:
-        tx.post(cancellation(run_id), row.id)
+    cancelled = retiring.retire_all(tx, row)
     _emit(tx, row, "deleted")
-    return len(unfinished)
-
-
-def cancellation(run_id: str) -> Wake:
-    """The wake that cancels a run. It is due before anything else that the run waits for."""
-    return Wake(run_id, "", "", Cause.CANCEL, 0)
+    return cancelled
 
 
 def _emit(tx: Transaction, row: WorkflowRow, change: Change) -> None:

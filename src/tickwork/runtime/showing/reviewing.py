@@ -21,7 +21,7 @@ from tickwork.store.workflows import WorkflowRow
 
 _FROM_THE_SAVE_TIME = {code.name for code in (Code.TimeTakenFromSave, Code.ShortMonth, Code.WeekStartMatters)}
 _POINTS_TRIED = 1500
-"""Conditions may turn down nearly every point, and a page must not wait for them."""
+"""Conditions may reject nearly every firing, and a page must not wait for them."""
 
 
 class Forecast(NamedTuple):
@@ -31,7 +31,7 @@ class Forecast(NamedTuple):
 
 
 def forecast(tx: Transaction, placed: Placed, most: int) -> Forecast:
-    """From where the trigger stands. One that is disabled, or has no schedule, has no firings."""
+    """From the trigger's stored position. One that is disabled, or has no schedule, has no firings."""
     trigger, row = placed
     if trigger.schedule is None or row.position is None or placed.next_due is None:
         return Forecast([], [])

@@ -1,4 +1,4 @@
-"""Workflows at a glance: how each stands, what it did lately, and what it will do soon."""
+"""Workflows at a glance: the state of each, what it did lately, and what it will do soon."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,7 +28,7 @@ _MISHAPS = 100
 
 
 class Mark(StrEnum):
-    """What a slot of a timeline holds. Of several, the one that stands last here."""
+    """What a slot of a timeline holds. If it holds several, the one that is listed last here wins."""
 
     RAN = "ran"
     MISSED = "missed"
@@ -37,7 +37,7 @@ class Mark(StrEnum):
 
 
 class Placed(NamedTuple):
-    """A trigger as it is defined, and where it stands."""
+    """A trigger's definition, with its stored state."""
 
     trigger: Trigger
     row: TriggerRow
@@ -56,7 +56,7 @@ class Placed(NamedTuple):
         return row.next_at + schedule.delay if schedule and row.enabled and row.next_at is not None else None
 
     def due_by(self, moment: Instant) -> int:
-        """How many of its points fall due between where it stands and then."""
+        """How many of its firings fall due between its stored position and that time."""
         schedule, position, first = self.trigger.schedule, self.row.position, self.next_due
         if schedule and position and first is not None and first <= moment:
             with suppress(CalendarError):
@@ -115,7 +115,7 @@ def summary(tx: Transaction, row: WorkflowRow) -> Summary:
 
 
 def timeline(tx: Transaction, of: Summary, slot: Duration, each_way: int) -> list[Mark | None]:
-    """That many slots before the present, and as many after it. Conditions are not asked."""
+    """That many slots before the present, and as many after it. Trigger conditions are not evaluated."""
     edges = [tx.now + place * slot for place in range(-each_way, each_way + 1)]
     totals = [sum(each.due_by(edge) for each in of.triggers) for edge in edges[each_way:]]
     coming = [Mark.COMING if after > before else None for before, after in pairwise(totals)]

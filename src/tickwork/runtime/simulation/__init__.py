@@ -10,7 +10,7 @@ from random import Random
 from tickwork import large, limits
 from tickwork.definition.checks import Checked
 from tickwork.definition.triggers import timed_triggers
-from tickwork.errors import NotFoundError, TickworkError
+from tickwork.errors import TickworkError
 from tickwork.findings import Finding, Kind
 from tickwork.instants import Instant, iso
 from tickwork.interpreter.model import Answer, Call
@@ -25,7 +25,6 @@ from tickwork.runtime.simulation.mocks import Mocks
 from tickwork.runtime.simulation.stand_ins import with_stand_ins
 from tickwork.runtime.simulation.virtual import VirtualClock, VirtualScheduler
 from tickwork.runtime.triggers import callbacks, children, requests
-from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, faults_of_first_save
 from tickwork.store import overview, triggers
 from tickwork.store.browsing import RunFilter
@@ -126,13 +125,7 @@ class Simulation:
 
     def request(self, name: str, body: Json, headers: dict[str, str] | None = None) -> list[str]:
         """Call a workflow's Request trigger. Gives the ids of the runs, which begin with the next step."""
-        outputs = requests.outputs_of(headers or {}, body)
-        with self.runtime.write() as tx:
-            workflow = lookups.workflow(tx, name)
-            for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id):
-                if (locked := LockedTrigger(tx, row)).trigger.schedule is None:
-                    return [run.id for run in requests.receive(locked, outputs)]
-        raise NotFoundError(f"Workflow '{workflow.name}' has no Request trigger to call.")
+        return requests.send(self.runtime, name, headers or {}, body)
 
     def runs(
         self, name: str | None = None, status: str | None = None, actions: bool = True

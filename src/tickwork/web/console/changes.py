@@ -1,4 +1,4 @@
-"""What can be done to a workflow. Where much follows, a GET says what that is before a POST does it."""
+"""Changes to a workflow. For those with large effects, a GET shows what would happen before a POST does it."""
 
 from collections.abc import Mapping
 from urllib.parse import quote

@@ -1,4 +1,4 @@
-"""What stands before every page: who is let in, which posts are believed, and what the browser may load."""
+"""The checks around every page: sign-in, protection against cross-site posts, and security headers."""
 
 from urllib.parse import urlsplit
 

@@ -74,7 +74,7 @@ def reads(work: Callable[[Transaction, Ask], Json]) -> Handler:
 
 
 def without_contents(handler: Handler) -> Handler:
-    """For a run's resources. A caller outside the workflow's `contents` ranges gets statuses, times and codes."""
+    """For the routes of a run. A caller outside the workflow's `contents` ranges gets statuses, times and codes."""
 
     async def handle(ask: Ask) -> Response:
         response = await handler(ask)
