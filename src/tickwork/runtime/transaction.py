@@ -47,7 +47,7 @@ class Transaction:
         self.host = replace(runtime.host, callback_url=partial(_callback_url, connection, runtime.vault))
         self.runs: dict[str, Run] = {}
         """Every run that it has read or made."""
-        self.entries: list[tuple[Version, HistoryEntry]] = []
+        self.entries: list[HistoryEntry] = []
         """What it has added to the triggers' history."""
         self.events: list[Event] = []
         self.emit = self.events.append
@@ -146,9 +146,7 @@ class Transaction:
         """Add an entry to the trigger's history, and emit its event. `run_id` names the run, if one was started."""
         head = (version.workflow_id, run_id or self.runtime.names(self.now), trigger_name, self.now)
         text = None if detail is None else dumps(detail)
-        self.entries.append(
-            (version, HistoryEntry(*head, scheduled, status, reason, run_id is not None, text))
-        )
+        self.entries.append(HistoryEntry(*head, scheduled, status, reason, run_id is not None, text))
         about = (self.now, version.workflow.name, trigger_name, reason, scheduled)
         if run_id is not None:
             self.emit(TriggerFired(*about, run_id, self.principal))
@@ -174,7 +172,7 @@ class Transaction:
             triggers.save(connection, self.vault, self._changed_triggers)
             self._changed_triggers = {}
         if self._entries_written < len(self.entries):
-            history.add(connection, [entry for _, entry in self.entries[self._entries_written :]])
+            history.add(connection, self.entries[self._entries_written :])
             self._entries_written = len(self.entries)
         if changed := self._changed_runs:
             freed = {run.trigger_id for run in changed if run.revision and run.phase is not Phase.BUSY}
