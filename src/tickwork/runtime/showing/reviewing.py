@@ -1,5 +1,6 @@
 """A closer look at a stored workflow: what a trigger will do next, and what `check` would say today."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -36,7 +37,7 @@ def forecast(tx: Transaction, placed: Placed, most: int) -> Forecast:
     if trigger.schedule is None or row.position is None or placed.next_due is None:
         return Forecast([], [])
     workflow = tx.version(row.version_id).workflow
-    preview = Preview(workflow, trigger, trigger.schedule, tx.runtime.host.environment)
+    preview = Preview(workflow, trigger, trigger.schedule, tx.runtime.host.environment, time.thread_time)
     firings: list[Expected] = []
     stopped = []
     try:
