@@ -89,7 +89,7 @@ def _apply_to_action(run: Run, event: Wake, now: Instant) -> None:
     elif event.cause is Cause.TIMER:
         _perform(work, behaviour.resume)
     elif event.attempt in (0, record.attempt):
-        work.salt = record.attempt
+        work.salt, work.answer_searched = record.attempt, bool(event.answer and event.answer.searched)
         _perform(work, behaviour.answered, event.call, event.answer)
 
 

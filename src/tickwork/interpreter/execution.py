@@ -32,12 +32,13 @@ class ActionError(TickworkError):
 
 
 class Execution(RunContext):
-    __slots__ = ("record", "step", "verdict")
+    __slots__ = ("answer_searched", "record", "step", "verdict")
 
     def __init__(self, run: Run, at: Instant, action: Action, record: Record) -> None:
         super().__init__(run, at, action.name, record.path, action.loops)
         self.step = action
         self.record = record
+        self.answer_searched = False
         self.verdict: tuple[str, JsonObject | None] | None = None
         """The status and error that a Terminate gives the run."""
         self.tainted = bool(record.hidden & HIDDEN_INPUTS)
@@ -92,10 +93,12 @@ class Execution(RunContext):
         return secret or "outputs" in self.step.secured or self.reveals(text)
 
     def reveals(self, text: str) -> bool:
-        """A `Large` that it has read from another record was searched when that record was kept."""
+        """A `Large` that comes from another record, or in a searched answer, has been searched already."""
         if not (secrets := self.secrets):
             return False
-        return secrecy.reveals(LARGE.sub("", text) if self.met_large else text, secrets)
+        return secrecy.reveals(
+            LARGE.sub("", text) if self.met_large or self.answer_searched else text, secrets
+        )
 
     def succeed(self, code: str = "OK") -> None:
         self.end(Status.SUCCEEDED, code)

@@ -82,8 +82,8 @@ def repeats(operation: Operation, call: Call, answer: Answer) -> bool:
     if not secrets:
         return False
     text = to_stored([dict(answer.headers), answer.body])
-    # Whoever stored a part apart has searched it for the credentials.
-    return secrecy.reveals(text if "inputs" in operation.secured else LARGE.sub("", text), secrets)
+    searched = answer.searched and "inputs" not in operation.secured
+    return secrecy.reveals(LARGE.sub("", text) if searched else text, secrets)
 
 
 def _sent(inputs: JsonObject) -> list[Json]:

@@ -59,7 +59,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A server in the background ignores it.
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-        os.nice(5)  # The scheduler gets a processor first.
+        os.nice(10)  # The scheduler gets a processor first.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # The root logger gets no handler, so that a step's own `basicConfig` still takes effect.
