@@ -14,7 +14,7 @@ from tickwork.findings import Finding
 from tickwork.instants import LATEST, Instant, iso, whole_seconds
 from tickwork.interpreter.preview import Expected, Preview
 from tickwork.runtime import checking
-from tickwork.runtime.showing.summaries import Placed
+from tickwork.runtime.showing.summaries import TriggerSummary
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule import CalendarError, Firing
 from tickwork.store import triggers, workflows
@@ -31,10 +31,10 @@ class Forecast(NamedTuple):
     """Why it may be wrong, or stops short."""
 
 
-def forecast(tx: Transaction, placed: Placed, most: int) -> Forecast:
+def forecast(tx: Transaction, described: TriggerSummary, most: int) -> Forecast:
     """From the trigger's stored position. One that is disabled, or has no schedule, has no firings."""
-    trigger, row = placed
-    if trigger.schedule is None or row.position is None or placed.next_due is None:
+    trigger, row = described
+    if trigger.schedule is None or row.position is None or described.next_due is None:
         return Forecast([], [])
     workflow = tx.version(row.version_id).workflow
     preview = Preview(workflow, trigger, trigger.schedule, tx.runtime.host.environment, time.thread_time)

@@ -36,7 +36,7 @@ class Mark(StrEnum):
     COMING = "coming"
 
 
-class Placed(NamedTuple):
+class TriggerSummary(NamedTuple):
     """A trigger's definition, with its stored state."""
 
     trigger: Trigger
@@ -66,7 +66,7 @@ class Placed(NamedTuple):
 
 class Summary(NamedTuple):
     row: WorkflowRow
-    triggers: list[Placed]
+    triggers: list[TriggerSummary]
     state: str
     next_due: Instant | None
     results: list[Result]
@@ -90,7 +90,11 @@ class Trouble(NamedTuple):
 def summary(tx: Transaction, row: WorkflowRow) -> Summary:
     connection, version = tx.connection, lookups.readable(tx, row.version_id)
     rows = triggers.of_workflow(connection, tx.vault, row.id)
-    placed = [Placed(version.workflow.triggers[each.name.lower()], each) for each in rows] if version else []
+    described = (
+        [TriggerSummary(version.workflow.triggers[each.name.lower()], each) for each in rows]
+        if version
+        else []
+    )
     states = {views.trigger_state(each) for each in rows}
     waiting = [why for each in rows if (why := why_waiting(each, tx.now))]
     if row.fault:
@@ -103,13 +107,13 @@ def summary(tx: Transaction, row: WorkflowRow) -> Summary:
         state = "Completed" if states == {"Completed"} else "Enabled"
     return Summary(
         row,
-        placed,
+        described,
         state,
-        earliest(*(each.next_due for each in placed)),
+        earliest(*(each.next_due for each in described)),
         activity.results(connection, row.id, recency.present_stamp(tx.now), _RESULTS)[::-1],
         activity.count_unfinished(connection, row.id, Status.RUNNING, MOST_COUNTED),
         activity.count_unfinished(connection, row.id, Status.WAITING, MOST_COUNTED),
-        sum(each.due_by(tx.now) for each in placed if each.trigger.type.sliding),
+        sum(each.due_by(tx.now) for each in described if each.trigger.type.sliding),
         waiting,
     )
 

@@ -13,7 +13,7 @@ from tickwork.interpreter.model import Status
 from tickwork.runtime import access, lookups
 from tickwork.runtime.rows import RunFilter, WorkflowRow
 from tickwork.runtime.showing import queries, reviewing, summaries
-from tickwork.runtime.showing.summaries import Placed
+from tickwork.runtime.showing.summaries import TriggerSummary
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling, callbacks
 from tickwork.web.access import may_read_contents
@@ -56,14 +56,16 @@ _TABS: dict[str, Callable[[Transaction, WorkflowRow, QueryParams], Sequence[Any]
 }
 
 
-def _trigger(tx: Transaction, request: Request, row: WorkflowRow, placed: Placed) -> dict[str, Any]:
-    called = placed.trigger.type.has_callback_url
+def _trigger(
+    tx: Transaction, request: Request, row: WorkflowRow, described: TriggerSummary
+) -> dict[str, Any]:
+    called = described.trigger.type.has_callback_url
     return {
-        "placed": placed,
-        "forecast": reviewing.forecast(tx, placed, _COMING),
-        "backfill": backfilling.left_of(placed.row),
+        "described": described,
+        "forecast": reviewing.forecast(tx, described, _COMING),
+        "backfill": backfilling.left_of(described.row),
         "restricted": access.control_of(tx, row).triggers != OPEN.triggers,
-        "callback": called and callbacks.callback_url(tx, row, placed.row.name, base_url(request)),
+        "callback": called and callbacks.callback_url(tx, row, described.row.name, base_url(request)),
     }
 
 
@@ -78,7 +80,7 @@ def _page(tx: Transaction, request: Request) -> Response:
         row=row,
         readable=may_read_contents(tx, request, row.name),
         summary=summary,
-        triggers=[_trigger(tx, request, row, placed) for placed in summary.triggers],
+        triggers=[_trigger(tx, request, row, described) for described in summary.triggers],
         tab=tab,
         items=_TABS[tab](tx, row, query),
         page_size=_PAGE,
