@@ -10,7 +10,7 @@ global setting. Cancelling `start` or `stop` abandons nothing half way, since bo
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +22,7 @@ from tickwork.runtime.driving.scheduler import DRAIN_SECONDS, Scheduler
 from tickwork.runtime.events import Change, Events
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.managing.orphans import disable_orphans, find_orphans
+from tickwork.runtime.managing.watching import Watcher
 from tickwork.runtime.opening import open_runtime, scratch_runtime
 from tickwork.runtime.principals import SCHEDULER, Principal, local_user
 from tickwork.runtime.runtime import Runtime
@@ -43,7 +44,7 @@ class Startup:
     """Whether to disable the stored workflows whose file is gone."""
     base_url: str | None = None
     """What callback URLs begin with, if the application is served over HTTP."""
-    watch: Callable[[Runtime, Connectors], Coroutine[Any, Any, None]] | None = None
+    watcher: Watcher | None = None
     """Deploys files and reloads Python steps as they change. It runs from `resume` until the stop."""
 
 
@@ -123,8 +124,8 @@ class Application:
         if self._stop_requested.is_set():
             return
         self.scheduler.resume()
-        if self._startup.watch and not self._watching:
-            self._watching = asyncio.create_task(self._startup.watch(self.runtime, self.connectors))
+        if (watcher := self._startup.watcher) and not self._watching:
+            self._watching = asyncio.create_task(watcher.watch(self.runtime, self.connectors, self._threads))
 
     async def stop(self) -> None:
         """Begin nothing new, let calls in flight end, and release the store. It may be called at any time."""

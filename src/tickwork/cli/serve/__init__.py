@@ -99,5 +99,5 @@ def serve(
     del sources  # Or the server would hold every file for as long as it runs.
     if paths and not workflows and not watch:
         raise TickworkError("Nothing was started, since no workflow could be deployed.")
-    startup = Startup(workflows, first_run, prune, watch=watcher.watch if watcher else None)
+    startup = Startup(workflows, first_run, prune, watcher=watcher)
     lifecycle.serve(db, settings, startup, endpoint, log_format == "json")

@@ -11,6 +11,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import fields
 from importlib.util import cache_from_source
@@ -61,7 +62,7 @@ class Watcher:
                 log.warning("'%s' is gone from %s. It stays deployed until `tickwork delete`.", name, file)
         self._files, self._digests = files, _digests(sources, self._options)
 
-    async def watch(self, runtime: Runtime, connectors: Connectors) -> None:
+    async def watch(self, runtime: Runtime, connectors: Connectors, threads: Executor) -> None:
         """Poll until cancelled; less often if there are a great many files."""
         clock, took = asyncio.get_running_loop().time, 0.0
         while True:
@@ -75,7 +76,7 @@ class Watcher:
                     self._loaded_code = code
                     connectors.python.reload()
                     log.info("The Python steps were reloaded.")
-                await asyncio.to_thread(self._try_to_deploy, runtime)
+                await asyncio.wrap_future(threads.submit(self._try_to_deploy, runtime))
 
     def _try_to_deploy(self, runtime: Runtime) -> None:
         try:
