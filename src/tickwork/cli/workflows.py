@@ -18,7 +18,7 @@ from tickwork.jsontext import Json, JsonObject, present
 from tickwork.runtime import lookups
 from tickwork.runtime.checking import check_together, is_deployable
 from tickwork.runtime.managing import deploying
-from tickwork.runtime.managing.deploying import Outlook
+from tickwork.runtime.managing.deploying import ChangeResult
 from tickwork.runtime.opening import open_runtime, scratch_runtime
 from tickwork.runtime.principals import local_user
 from tickwork.runtime.runtime import Runtime
@@ -62,7 +62,7 @@ def deploy(
     everything = check_together(options.load(paths, parameters), now, os.environ, settings)
     for each in everything:
         print_findings(each.source.file, each.findings)
-    outlooks: list[Outlook] = []
+    applied: list[ChangeResult] = []
     queued = False
     if good := [each for each in everything if is_deployable(each)]:
         asks, agreed = _at_a_terminal() and not (yes or as_json or dry_run), True
@@ -72,7 +72,7 @@ def deploy(
                     *deploying.deploy_all(runtime, good, local_user(), first_run=first_run, dry_run=True)
                 ]
             _print_warnings(good, foreseen, now, first_run)
-            agreed = _agrees([each for each in foreseen if isinstance(each, Outlook)])
+            agreed = _agrees([each for each in foreseen if isinstance(each, ChangeResult)])
         with closing(_open(db, dry_run)) as runtime:
             results = [
                 *deploying.deploy_all(
@@ -82,20 +82,20 @@ def deploy(
             if not asks:
                 _print_warnings(good, results, now, first_run)
             for result in results:
-                if isinstance(result, Outlook):
-                    outlooks.append(result)
+                if isinstance(result, ChangeResult):
+                    applied.append(result)
                 else:
                     print_message(result.reason)
             with runtime.read() as tx:
                 queued = not dry_run and is_queued(tx)
     if as_json:
-        print_json([_as_json(outlook, queued) for outlook in outlooks])
+        print_json([_as_json(result, queued) for result in applied])
     else:
-        for outlook in outlooks:
-            click.echo(_as_line(outlook, dry_run))
+        for result in applied:
+            click.echo(_as_line(result, dry_run))
     if queued:
         print_queued()
-    if refused := len(everything) - len(outlooks):
+    if refused := len(everything) - len(applied):
         print_message(f"Refused: {refused:,} of {counted(len(everything), 'workflow')}.")
         raise SystemExit(1)
 
@@ -110,11 +110,14 @@ def _open(db: str, dry_run: bool) -> Runtime:
 
 
 def _print_warnings(
-    sound: Sequence[Checked], results: Sequence[Outlook | deploying.Refusal], now: Instant, first_run: bool
+    sound: Sequence[Checked],
+    results: Sequence[ChangeResult | deploying.Refusal],
+    now: Instant,
+    first_run: bool,
 ) -> None:
     """What `check` says of a first deploy, as far as it is true of this one."""
     for checked, result in zip(sound, results, strict=True):
-        if not (isinstance(result, Outlook) and checked.workflow):
+        if not (isinstance(result, ChangeResult) and checked.workflow):
             continue
         kept = [each.path for each in checked.workflow.triggers.values() if each.path not in result.anchored]
         is_first = bool(result.anchored) and (result.change == "created" or result.at_once > 0)
@@ -132,9 +135,9 @@ def _at_a_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and (sys.stderr.isatty() or sys.stdout.isatty())
 
 
-def _agrees(outlooks: Sequence[Outlook]) -> bool:
+def _agrees(applied: Sequence[ChangeResult]) -> bool:
     """Whether firings off the schedule may be made. Ctrl-C ends the command, with nothing changed."""
-    names = [each.workflow.name for each in outlooks if each.off_schedule]
+    names = [each.workflow.name for each in applied if each.off_schedule]
     if not names:
         return True
     question = (
@@ -144,29 +147,29 @@ def _agrees(outlooks: Sequence[Outlook]) -> bool:
     return click.confirm(plain(question), default=False, err=sys.stderr.isatty())
 
 
-def _as_json(outlook: Outlook, queued: bool) -> JsonObject:
+def _as_json(result: ChangeResult, queued: bool) -> JsonObject:
     return present(
         {
-            "workflow": outlook.workflow.name,
-            "change": outlook.change,
-            "state": "Enabled" if outlook.workflow.enabled else "Disabled",
-            "firingsAtOnce": outlook.at_once,
-            "nextTime": views.iso_or_none(outlook.next_due),
+            "workflow": result.workflow.name,
+            "change": result.change,
+            "state": "Enabled" if result.workflow.enabled else "Disabled",
+            "firingsAtOnce": result.at_once,
+            "nextTime": views.iso_or_none(result.next_due),
             "queued": queued,
         }
     )
 
 
-def _as_line(outlook: Outlook, dry_run: bool) -> str:
-    if not outlook.workflow.enabled:
+def _as_line(result: ChangeResult, dry_run: bool) -> str:
+    if not result.workflow.enabled:
         prospect = "nothing fires until it is enabled"
-    elif outlook.at_once:
-        prospect = f"{counted(outlook.at_once, 'firing')} at once"
-    elif outlook.next_due is not None:
-        prospect = f"nothing fires at once; the next firing is at {local_time(outlook.next_due)}"
+    elif result.at_once:
+        prospect = f"{counted(result.at_once, 'firing')} at once"
+    elif result.next_due is not None:
+        prospect = f"nothing fires at once; the next firing is at {local_time(result.next_due)}"
     else:
         prospect = "nothing is scheduled"
-    return plain(f"{outlook.workflow.name}: {'would be ' if dry_run else ''}{outlook.change}; {prospect}.")
+    return plain(f"{result.workflow.name}: {'would be ' if dry_run else ''}{result.change}; {prospect}.")
 
 
 @click.command("list")
@@ -205,20 +208,20 @@ def enable(workflow: str, dry_run: bool, first_run: bool, yes: bool, db: str, as
     At a terminal, you are asked before a firing that is off the schedule.
     """
     with writing(db, dry_run=True) as tx:
-        outlook = deploying.set_enabled(tx, workflow, True, first_run=first_run)
+        result = deploying.set_enabled(tx, workflow, True, first_run=first_run)
     if dry_run:
-        _print_outlook(outlook, as_json, dry_run=True)
+        _print_result(result, as_json, dry_run=True)
         return
-    agreed = yes or as_json or not _at_a_terminal() or _agrees([outlook])
-    if agreed and outlook.at_once and outlook.change == "enabled":
+    agreed = yes or as_json or not _at_a_terminal() or _agrees([result])
+    if agreed and result.at_once and result.change == "enabled":
         print_message(
-            f"Enabling {outlook.workflow.name} will cause {counted(outlook.at_once, 'firing')} at once."
+            f"Enabling {result.workflow.name} will cause {counted(result.at_once, 'firing')} at once."
         )
     with writing(db) as tx:
-        outlook, queued = deploying.set_enabled(tx, workflow, True, first_run=first_run), is_queued(tx)
+        result, queued = deploying.set_enabled(tx, workflow, True, first_run=first_run), is_queued(tx)
         if not agreed:
-            outlook = deploying.keep_to_schedule(tx, outlook)
-    _print_outlook(outlook, as_json, queued=queued)
+            result = deploying.keep_to_schedule(tx, result)
+    _print_result(result, as_json, queued=queued)
 
 
 @click.command()
@@ -228,8 +231,8 @@ def enable(workflow: str, dry_run: bool, first_run: bool, yes: bool, db: str, as
 def disable(workflow: str, db: str, as_json: bool) -> None:
     """Stop a workflow from firing. Runs that have begun go on."""
     with writing(db) as tx:
-        outlook, queued = deploying.set_enabled(tx, workflow, False), is_queued(tx)
-    _print_outlook(outlook, as_json, queued=queued)
+        result, queued = deploying.set_enabled(tx, workflow, False), is_queued(tx)
+    _print_result(result, as_json, queued=queued)
 
 
 @click.command()
@@ -244,15 +247,17 @@ def reschedule(workflow: str, dry_run: bool, db: str, as_json: bool) -> None:
     that are still to come, then fire again. Its history is kept, and nothing extra fires.
     """
     with writing(db, dry_run=dry_run) as tx:
-        outlook, queued = deploying.reschedule(tx, workflow), not dry_run and is_queued(tx)
-    _print_outlook(outlook, as_json, dry_run=dry_run, queued=queued)
+        result, queued = deploying.reschedule(tx, workflow), not dry_run and is_queued(tx)
+    _print_result(result, as_json, dry_run=dry_run, queued=queued)
 
 
-def _print_outlook(outlook: Outlook, as_json: bool, *, dry_run: bool = False, queued: bool = False) -> None:
+def _print_result(
+    result: ChangeResult, as_json: bool, *, dry_run: bool = False, queued: bool = False
+) -> None:
     if as_json:
-        print_json(_as_json(outlook, queued))
+        print_json(_as_json(result, queued))
     else:
-        click.echo(_as_line(outlook, dry_run))
+        click.echo(_as_line(result, dry_run))
     if queued:
         print_queued()
 

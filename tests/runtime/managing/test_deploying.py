@@ -8,7 +8,7 @@ from tickwork.findings import DefinitionError
 from tickwork.instants import parse_instant
 from tickwork.runtime import lookups
 from tickwork.runtime.managing import deploying
-from tickwork.runtime.managing.deploying import PER_COMMIT, Outlook, Refusal
+from tickwork.runtime.managing.deploying import PER_COMMIT, ChangeResult, Refusal
 from tickwork.runtime.opening import open_runtime
 from tickwork.store import workflows
 
@@ -18,9 +18,9 @@ YEARLY_ON_THE_30TH = every(12, "Month", schedule={"monthDays": [30]})
 def test_a_result_comes_only_once_it_is_committed(world):
     checked = [world.check(name=f"w{n}") for n in range(PER_COMMIT + 1)]
     with closing(open_runtime(world.location, environment=world.environment)) as other:
-        for outlook in deploying.deploy_all(world.runtime, checked):
+        for result in deploying.deploy_all(world.runtime, checked):
             with other.read() as tx:
-                assert lookups.workflow(tx, outlook.workflow.name).enabled
+                assert lookups.workflow(tx, result.workflow.name).enabled
     assert world.sql("SELECT count(*) FROM workflows") == [(PER_COMMIT + 1,)]
 
 
@@ -30,7 +30,7 @@ def test_days_that_february_lacks_refuse_only_what_would_be_anchored_in_february
     world.clock.now = parse_instant("2030-02-10T00:00:00Z")
     checked = [world.check(None, YEARLY_ON_THE_30TH, name) for name in ("new", "changed", "kept")]
     new, changed, kept = deploying.deploy_all(world.runtime, checked)
-    assert (type(new), type(changed), type(kept)) == (Refusal, Refusal, Outlook)
+    assert (type(new), type(changed), type(kept)) == (Refusal, Refusal, ChangeResult)
     assert "triggers.T.recurrence.schedule.monthDays" in new.reason and "never fire" in new.reason
     assert kept.change == "unchanged"
     assert world.sql("SELECT count(*) FROM versions") == [(2,)]

@@ -27,7 +27,7 @@ PER_COMMIT = 100
 """Workflows changed in one commit: few enough that a live server is not kept waiting for the write lock."""
 
 
-class Outlook(NamedTuple):
+class ChangeResult(NamedTuple):
     """A change to a workflow, and the firings that follow from it."""
 
     workflow: WorkflowRow
@@ -56,7 +56,7 @@ def deploy_all(
     first_run: bool = True,
     off_schedule: bool = True,
     dry_run: bool = False,
-) -> Iterator[Outlook | Refusal]:
+) -> Iterator[ChangeResult | Refusal]:
     """Deploy in batches. Each result is yielded once it is committed, and a refusal does not stop the rest."""
     for first in range(0, len(checked_workflows), PER_COMMIT):
         with runtime.write(principal, dry_run=dry_run) as tx:
@@ -67,10 +67,10 @@ def deploy_all(
 
 def _deploy_or_refuse(
     tx: Transaction, checked: Checked, first_run: bool, off_schedule: bool
-) -> Outlook | Refusal:
+) -> ChangeResult | Refusal:
     try:
-        outlook = deploy(tx, checked, first_run=first_run)
-        return outlook if off_schedule else keep_to_schedule(tx, outlook)
+        result = deploy(tx, checked, first_run=first_run)
+        return result if off_schedule else keep_to_schedule(tx, result)
     except ConflictError as error:
         return Refusal(checked.source.name, f"{checked.source.file}: {error}")
     except DefinitionError as error:
@@ -94,7 +94,7 @@ def require_group(row: WorkflowRow, group: str) -> None:
         raise ConflictError(f"The name '{row.name}' is held by resource group '{row.resource_group}'.")
 
 
-def deploy(tx: Transaction, checked: Checked, *, first_run: bool = True) -> Outlook:
+def deploy(tx: Transaction, checked: Checked, *, first_run: bool = True) -> ChangeResult:
     """Deploy a workflow that has been checked. An identical one makes no new version."""
     source, workflow = checked.source, deployable(tx, checked)
     # Absolute, so that a server started in another folder can tell whether the file is gone.
@@ -114,7 +114,7 @@ def install(
     enabled: bool | None = None,
     first_run: bool = True,
     scheduled: bool = True,
-) -> Outlook:
+) -> ChangeResult:
     """Store a workflow as it is. Unless `scheduled`, it can be called and run by hand but never fires."""
     connection, document = tx.connection, dumps(workflow.document)
     digest, written_disabled = tx.vault.sign(document), bool(workflow.document.get("disabled"))
@@ -133,7 +133,7 @@ def install(
         flipped = before is not None and bool(before.workflow.document.get("disabled")) != written_disabled
         enabled = not written_disabled if flipped else was_enabled
     if same and (was_enabled, row.file, row.fault) == (enabled, file, None):
-        return _outlook(tx, row, "unchanged", workflow, triggers.of_workflow(connection, tx.vault, row.id))
+        return _result(tx, row, "unchanged", workflow, triggers.of_workflow(connection, tx.vault, row.id))
     if enabled and not row.enabled:
         trigger_sync.check_first_enabling(tx, row, workflow)
 
@@ -152,10 +152,10 @@ def install(
         _emit(tx, row, change)
     if current is not None and enabled != was_enabled:
         _emit(tx, row, "enabled" if enabled else "disabled")
-    return _outlook(tx, row, change, workflow, rows)
+    return _result(tx, row, change, workflow, rows)
 
 
-def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = True) -> Outlook:
+def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = True) -> ChangeResult:
     """Disabling stops new firings; runs that are under way or queued go on."""
     row = lookups.workflow(tx, name, lock=True)
     workflow, same = tx.version(row.version_id).workflow, bool(row.enabled) == enabled and row.fault is None
@@ -165,27 +165,27 @@ def set_enabled(tx: Transaction, name: str, enabled: bool, *, first_run: bool = 
         row = workflows.save(tx.connection, row._replace(enabled=enabled, changed=tx.now, fault=None))
         _emit(tx, row, "enabled" if enabled else "disabled")
     rows = trigger_sync.align_triggers(tx, row, workflow, None, first_run, scheduled=True)
-    return _outlook(tx, row, "unchanged" if same else "enabled" if enabled else "disabled", workflow, rows)
+    return _result(tx, row, "unchanged" if same else "enabled" if enabled else "disabled", workflow, rows)
 
 
-def keep_to_schedule(tx: Transaction, outlook: Outlook) -> Outlook:
+def keep_to_schedule(tx: Transaction, result: ChangeResult) -> ChangeResult:
     """Leave out the firings that the change would make off the schedule."""
-    if not outlook.off_schedule:
-        return outlook
-    owner, version = outlook.workflow, tx.version(outlook.workflow.version_id)
+    if not result.off_schedule:
+        return result
+    owner, version = result.workflow, tx.version(result.workflow.version_id)
     rows = triggers.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
     for row in trigger_sync.off_schedule(version.workflow, rows):
         row.position = row.position and row.position._replace(first=None)
         trigger_sync.plan(tx, row, version)
-    return _outlook(tx, owner, outlook.change, version.workflow, rows)
+    return _result(tx, owner, result.change, version.workflow, rows)
 
 
-def reschedule(tx: Transaction, name: str) -> Outlook:
+def reschedule(tx: Transaction, name: str) -> ChangeResult:
     """Plan its triggers afresh from now. Its history stays, and so does its state."""
     row = lookups.workflow(tx, name, lock=True)
     rows = rewinding.reschedule(tx, row)
     _emit(tx, row, "rescheduled")
-    return _outlook(tx, row, "rescheduled", tx.version(row.version_id).workflow, rows)
+    return _result(tx, row, "rescheduled", tx.version(row.version_id).workflow, rows)
 
 
 def delete(tx: Transaction, name: str) -> int:
@@ -212,13 +212,13 @@ def _holds_secrets(workflow: Workflow) -> bool:
     )
 
 
-def _outlook(
+def _result(
     tx: Transaction,
     owner: WorkflowRow,
     change: Change,
     workflow: Workflow,
     rows: list[TriggerRow],
-) -> Outlook:
+) -> ChangeResult:
     changed = change != "unchanged"
     anchored = tuple(
         workflow.triggers[row.name.lower()].path
@@ -226,4 +226,4 @@ def _outlook(
         if row.position is None or (changed and row.position.saved == whole_seconds(tx.now))
     )
     off_schedule = changed and bool(trigger_sync.off_schedule(workflow, rows))
-    return Outlook(owner, change, *trigger_sync.prospect(tx, workflow, rows), anchored, off_schedule)
+    return ChangeResult(owner, change, *trigger_sync.prospect(tx, workflow, rows), anchored, off_schedule)

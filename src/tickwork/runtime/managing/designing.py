@@ -13,7 +13,7 @@ from tickwork.findings import DefinitionError, Finding
 from tickwork.jsontext import JsonObject, folded, member
 from tickwork.runtime import checking, lookups
 from tickwork.runtime.managing import deploying, editing, redaction
-from tickwork.runtime.managing.deploying import Outlook
+from tickwork.runtime.managing.deploying import ChangeResult
 from tickwork.runtime.showing import reviewing
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
@@ -99,7 +99,7 @@ def draft(tx: Transaction, design: Design) -> editing.Draft:
     return _draft(tx, design, _own_row(tx, design))
 
 
-def save(tx: Transaction, design: Design, checked: editing.Draft) -> Outlook:
+def save(tx: Transaction, design: Design, checked: editing.Draft) -> ChangeResult:
     """A workflow that came from a file stays that file's, which will replace this version at its next deploy."""
     row = _own_row(tx, design, lock=True)
     return deploying.install(

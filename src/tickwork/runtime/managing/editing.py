@@ -18,7 +18,7 @@ from tickwork.interpreter.secrecy import MASK
 from tickwork.jsontext import Json, JsonObject, dig, folded, member
 from tickwork.runtime import checking, lookups
 from tickwork.runtime.managing import deploying, redaction
-from tickwork.runtime.managing.deploying import Outlook
+from tickwork.runtime.managing.deploying import ChangeResult
 from tickwork.runtime.transaction import Transaction
 from tickwork.store import workflows
 from tickwork.store.workflows import WorkflowRow
@@ -61,11 +61,11 @@ def draft(tx: Transaction, group: str, name: str, resource: Json) -> Draft:
     return Draft(workflow, group, _STATES[word(member(resource, "properties"), "state")], ignored)
 
 
-def save(tx: Transaction, checked: Draft) -> Outlook:
+def save(tx: Transaction, checked: Draft) -> ChangeResult:
     return deploying.install(tx, checked.workflow, group=checked.group, enabled=checked.enabled)
 
 
-def retag(tx: Transaction, row: WorkflowRow, tags: Json) -> Outlook:
+def retag(tx: Transaction, row: WorkflowRow, tags: Json) -> ChangeResult:
     """Replace its tags. They are part of a version, so this makes one; its schedules keep their places."""
     _require_tags(tags)
     row = lookups.workflow(tx, row.name, lock=True)
@@ -75,7 +75,7 @@ def retag(tx: Transaction, row: WorkflowRow, tags: Json) -> Outlook:
     if holds_mask(resource["tags"]):
         raise _malformed(f"'tags' {MASK_REFUSAL}")
     if resource["tags"] == was.get("tags", {}):
-        return Outlook(row, "unchanged", 0, None)
+        return ChangeResult(row, "unchanged", 0, None)
     workflow = Workflow(current.document | {"resource": {k: v for k, v in resource.items() if v}})
     original = workflows.original(tx.connection, tx.vault, row.version_id) or ""
     return deploying.install(tx, workflow, file=row.file, original=original, group=row.resource_group)

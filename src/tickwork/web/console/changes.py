@@ -39,8 +39,8 @@ async def _enable(request: Request) -> Response:
     if request.method == "POST":
         await in_write(request, deploying.set_enabled, name, True)
         return _back(request)
-    now, outlook = await in_rehearsal(request, lambda tx: (tx.now, deploying.set_enabled(tx, name, True)))
-    return render(request, "enable.html", now=now, row=outlook.workflow, outlook=outlook)
+    now, result = await in_rehearsal(request, lambda tx: (tx.now, deploying.set_enabled(tx, name, True)))
+    return render(request, "enable.html", now=now, row=result.workflow, result=result)
 
 
 async def _disable(request: Request) -> Response:

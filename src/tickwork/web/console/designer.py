@@ -63,8 +63,8 @@ async def _save(request: Request) -> Response:
     form = await read_form(request, limits.FILE_BYTES)
     design = await in_read(request, lambda _: _design(form))
     await in_read(request, _require_manager, request, design.name)
-    outlook = await in_write(request, designing.save, design, await in_read(request, designing.draft, design))
-    return JSONResponse({"location": f"{root_of(request)}/workflow/{quote(outlook.workflow.name, safe='')}"})
+    result = await in_write(request, designing.save, design, await in_read(request, designing.draft, design))
+    return JSONResponse({"location": f"{root_of(request)}/workflow/{quote(result.workflow.name, safe='')}"})
 
 
 def _page(tx: Transaction, request: Request) -> Response:

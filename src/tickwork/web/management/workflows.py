@@ -50,11 +50,11 @@ def _draft(tx: Transaction, ask: Ask) -> editing.Draft:
 
 async def put(ask: Ask) -> Response:
     draft = await in_read(ask.request, _draft, ask)
-    outlook = await in_write(ask.request, editing.save, draft)
+    result = await in_write(ask.request, editing.save, draft)
     for finding in draft.ignored:
-        log.warning("%s: %s", outlook.workflow.name, finding.message)
-    shown = await in_read(ask.request, shapes.workflow, ask, outlook.workflow)
-    return answer(shown, 201 if outlook.change == "created" else 200)
+        log.warning("%s: %s", result.workflow.name, finding.message)
+    shown = await in_read(ask.request, shapes.workflow, ask, result.workflow)
+    return answer(shown, 201 if result.change == "created" else 200)
 
 
 @reads
