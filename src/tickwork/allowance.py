@@ -5,12 +5,18 @@ late raises `TooHeavy`, and whoever set the allowance has a worker process do it
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NoReturn, Self
 
-SECONDS = 0.025
+SECONDS = 0.005
+BUSY_SECONDS = 0.02
+"""Work that has lasted `SECONDS` gets that much processor time more.
+
+Processor time is slow to read, but only it tells heavy work from a busy machine or a library's first import.
+"""
 CHARS = 256 * 1024
 """The most text that is parsed, built or written in one piece."""
 
@@ -25,14 +31,21 @@ class Allowance:
     `refusal` makes the exception to raise.
     """
 
-    __slots__ = ("_reset", "deadline", "refusal", "timer")
+    __slots__ = ("_busy_after", "_busy_until", "_reset", "deadline", "refusal", "timer")
 
     def __init__(
         self, timer: Callable[[], float] | None, refusal: Callable[[], Exception] = TooHeavy
     ) -> None:
         self.timer = timer or float
         self.refusal = refusal
-        self.deadline = math.inf
+        self.deadline = self._busy_after = self._busy_until = math.inf
+
+    def is_used_up(self) -> bool:
+        """Asked once the deadline has passed."""
+        used = time.thread_time()
+        if self._busy_after != self.deadline:
+            self._busy_after, self._busy_until = self.deadline, used + BUSY_SECONDS
+        return used > self._busy_until
 
     def __enter__(self) -> Self:
         self._reset = _current.set(self)
@@ -49,7 +62,9 @@ _current: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 def permit(chars: float = 0) -> None:
     """Call it before handling that much text in one piece, and now and then in any long job."""
     allowance = _current.get()
-    if allowance is not None and (chars > CHARS or allowance.timer() > allowance.deadline):
+    if allowance is None:
+        return
+    if chars > CHARS or (allowance.timer() > allowance.deadline and allowance.is_used_up()):
         raise allowance.refusal()
 
 

@@ -1,6 +1,7 @@
 """Steps that are too heavy for the server, with real worker processes."""
 
 from base64 import b64encode
+from itertools import count
 from random import Random
 
 import pytest
@@ -21,7 +22,7 @@ from tests.world import (
     until,
     variable,
 )
-from tickwork import large
+from tickwork import allowance, large
 from tickwork.instants import SECOND
 from tickwork.interpreter.model import Answer
 from tickwork.runtime import offloading
@@ -137,9 +138,9 @@ def test_a_cancellation_does_not_wait_and_the_late_result_changes_nothing(world,
 
 def test_a_timeout_does_not_wait_and_the_heavy_step_beside_it_is_taken_once(world, held):
     world.answers["Slow"] = None
-    count = act("IncrementVariable", "N", name="n", value=f"@int({XPATH[1:]})")
+    add = act("IncrementVariable", "N", name="n", value=f"@int({XPATH[1:]})")
     slow = http() | {"limit": {"timeout": "PT5S"}}
-    world.run({"Slow": slow, "N": variable("n", "integer", 0), "Count": count})
+    world.run({"Slow": slow, "N": variable("n", "integer", 0), "Count": add})
     late = held.answer(held.calls.pop())
     world.advance(5)
     assert statuses(world.runs()[0])["Slow"] == "TimedOut"
@@ -234,6 +235,18 @@ def test_an_error_that_poses_as_a_large_part_is_only_text(world, held):
     assert run["error"]["message"] == "\x01a:1\x02"
 
 
+@pytest.mark.sqlite_only
+def test_a_costly_step_goes_to_a_worker_and_a_cheap_one_on_a_stalling_machine_does_not(
+    world, held, monkeypatch
+):
+    monkeypatch.setattr(allowance, "BUSY_SECONDS", 0.5)
+    world.runtime.timer = count().__next__  # A second passes whenever it is read.
+    assert world.run({"Cheap": compose("@add(1, mul(2, 3))")}, name="cheap")["status"] == "Succeeded"
+    costly = act("Select", select="@length(sort(range(item(), 9000)))", **{"from": "@range(0, 9000)"})
+    assert world.run({"Costly": costly})["status"] == "Running"
+    assert len(held.calls) == 1
+
+
 def busy_workflow():
     add = act("IncrementVariable", name="n", value="@add(item(), rand(0, 100))")
     note = act(
@@ -257,7 +270,9 @@ def busy_workflow():
 
 
 @pytest.mark.sqlite_only
-def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world):
+def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world, monkeypatch):
+    monkeypatch.setattr(allowance, "BUSY_SECONDS", -1)
+
     def result(seed):
         chance, time = Random(seed), [0.0]
 

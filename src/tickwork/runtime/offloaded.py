@@ -132,7 +132,8 @@ class _Workflows:
         self._recent: dict[int, Workflow] = {}
 
     def get(self, server: Server, version_id: int) -> Workflow:
-        self._recent[version_id] = self._recent.pop(version_id, None) or Workflow(loads(server.document()))
+        known = self._recent.pop(version_id, None)
+        self._recent[version_id] = known or Workflow(loads(server.document()))
         if len(self._recent) > 16:
             del self._recent[next(iter(self._recent))]
         return self._recent[version_id]

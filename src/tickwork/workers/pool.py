@@ -60,7 +60,8 @@ class Workers:
 
         job = self._submit(owner, function, arguments, store)
         try:
-            return await asyncio.wrap_future(job.future)
+            result: _T = await asyncio.wrap_future(job.future)
+            return result
         finally:
             self._abandon(job)
 
@@ -136,7 +137,10 @@ class Workers:
     def _fairest(self) -> _Job | None:
         """The oldest job of the owners who have the fewest workers."""
         busy = Counter(job.owner for job in self._running)
-        allowed = (job for job in self._waiting if busy[job.owner] < self._share)
+        share = (
+            self._share if len(self._running) < self._size - 1 else 1
+        )  # The last is for an owner who has none.
+        allowed = (job for job in self._waiting if busy[job.owner] < share)
         return min(allowed, key=lambda job: busy[job.owner], default=None)
 
     def _carry_out(self, job: _Job, worker: "Worker | None") -> "Worker | None":

@@ -76,8 +76,8 @@ class Worker:
                     )
                 case TighterLimit(None):
                     self._tighter_deadline = _NO_DEADLINE
-                case TighterLimit(float(seconds) | int(seconds), work, used):
-                    self._tighter_deadline = _Deadline(used + seconds, _too_long(work, seconds))
+                case TighterLimit(tighter, work, used) if tighter:
+                    self._tighter_deadline = _Deadline(used + tighter, _too_long(work, tighter))
             message = self._exchange(reply)
         return message
 
