@@ -169,7 +169,11 @@ def test_against_a_walk_through_the_days(seed):
 def test_looking_back_over_centuries_without_holiday_data_gives_up(monkeypatch):
     ancient = {"startTime": "0001-01-01T00:00:00Z", "endTime": "1601-01-01T00:00:00Z"}
     calendar = {"tickwork": {"calendar": {"holidays": "DE"}}}
-    trigger = {"recurrence": {"frequency": "Year", "interval": 1, **ancient}, "metadata": calendar}
+    trigger = {
+        "type": "Recurrence",
+        "recurrence": {"frequency": "Year", "interval": 1, **ancient},
+        "metadata": calendar,
+    }
     schedule, now = schedule_of(trigger, "T", None), from_datetime(datetime(2030, 1, 1, tzinfo=UTC))
     asked, points = set(), calendar_grid._points
     monkeypatch.setattr(calendar_grid, "_points", lambda grid, day: asked.add(day) or points(grid, day))

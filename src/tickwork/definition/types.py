@@ -129,19 +129,6 @@ class OperationType:
     def _paths(self) -> frozenset[str]:
         return frozenset(each.path for each in self.members)
 
-    def __str__(self) -> str:
-        return self.name
-
-    # Until every reader uses the records.
-    def __eq__(self, other: object) -> bool:
-        return self is other or self.name == other
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    def endswith(self, suffix: str) -> bool:
-        return self.name.endswith(suffix)
-
 
 class Loop(Enum):
     FOR_EACH = auto()

@@ -4,7 +4,7 @@ Real files hold many keys that no schema lists. So a key gets a warning only if 
 one that this trigger or action could have and lacks.
 """
 
-from functools import lru_cache
+from functools import cache
 
 from tickwork.definition.checks.suggestions import Suggestions
 from tickwork.definition.codes import Code
@@ -50,7 +50,7 @@ def check_unknown_members(operation: Operation, suggest: Suggestions) -> Finding
         yield Code.IgnoredSetting.at(conditions.path, message)
 
 
-@lru_cache(typed=True)
+@cache
 def _places(declared: OperationType) -> _Places:
     paths = [each.path for each in declared.members]
     if isinstance(declared, ActionType):

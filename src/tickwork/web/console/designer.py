@@ -1,6 +1,7 @@
 """The schedule designer. The page holds the code; each edit posts it, and is answered with the parts to redraw."""
 
 import re
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -154,7 +155,7 @@ def _preview(
     if trigger is None or (schedule := trigger.schedule) is None:
         return None
     try:
-        preview = Preview(workflow, trigger, schedule, tx.runtime.host.environment)
+        preview = Preview(workflow, trigger, schedule, tx.runtime.host.environment, time.thread_time)
     except DefinitionError:
         return None  # The review names the condition that cannot be read.
     position = review.positions[key]
