@@ -99,7 +99,7 @@ async def in_write(request: Request, work: Callable[..., _T], *args: Any, princi
     return await _transact(intake.writer, lambda: intake.runtime.write(principal), work, args)
 
 
-async def in_rehearsal(request: Request, work: Callable[..., _T], *args: Any) -> _T:
+async def in_dry_run(request: Request, work: Callable[..., _T], *args: Any) -> _T:
     """What `in_write` would give, with nothing stored."""
     intake = _intake(request)
     return await _transact(intake.writer, lambda: intake.runtime.write(TOKEN, dry_run=True), work, args)

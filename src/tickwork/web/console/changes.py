@@ -17,7 +17,7 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import backfilling
 from tickwork.web.console.forms import read_form
 from tickwork.web.console.rendering import redirect, render
-from tickwork.web.intake import in_read, in_rehearsal, in_write
+from tickwork.web.intake import in_dry_run, in_read, in_write
 
 
 def _row(tx: Transaction, request: Request) -> WorkflowRow:
@@ -39,7 +39,7 @@ async def _enable(request: Request) -> Response:
     if request.method == "POST":
         await in_write(request, deploying.set_enabled, name, True)
         return _back(request)
-    now, result = await in_rehearsal(request, lambda tx: (tx.now, deploying.set_enabled(tx, name, True)))
+    now, result = await in_dry_run(request, lambda tx: (tx.now, deploying.set_enabled(tx, name, True)))
     return render(request, "enable.html", now=now, row=result.workflow, result=result)
 
 
