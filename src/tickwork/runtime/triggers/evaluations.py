@@ -13,7 +13,6 @@ import msgspec
 
 from tickwork import large
 from tickwork.actions import webhook
-from tickwork.connectors.providers.catalog import with_fetch
 from tickwork.definition import schemas
 from tickwork.definition.app_settings import Environment
 from tickwork.definition.operations import members
@@ -95,6 +94,10 @@ class PreparePoll(_Arguments, frozen=True):
     previous_secret: bool = False
 
     def run(self, context: TriggerContext, store: LargeValues | None) -> PollRequest:
+        from tickwork.connectors.providers.catalog import (
+            with_fetch,  # Slow to load, and only a poll needs it.
+        )
+
         trigger, source = context.evaluated, _poll_source(context)
         _recall(context, self.previous_outputs, self.previous_secret)
         try:

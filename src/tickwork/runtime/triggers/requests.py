@@ -48,13 +48,3 @@ def _without_schedule(tx: Transaction, workflow_name: str) -> LockedTrigger:
         if (locked := LockedTrigger(tx, row)).trigger.schedule is None:
             return locked
     raise NotFoundError(f"Workflow '{workflow.name}' has no Request trigger to call.")
-
-
-def outputs_of(headers, body):  # type: ignore  # TEMPORARY
-    headers, body = replies.as_received(headers, body)
-    return {"headers": headers} | ({} if body is None else {"body": body})
-
-
-def receive(locked, outputs):  # type: ignore  # TEMPORARY
-    admission = admission_of(lambda: locked.evaluator().here(AdmitRequest(outputs)))
-    return locked.request(admission) if locked.admits(admission) else []
