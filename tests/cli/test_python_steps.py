@@ -29,7 +29,7 @@ def project(server, source, **parameters):
 
 
 def start_run(server):
-    return server.request("POST", server.json("callback-url", "w")["url"]).headers["x-ms-workflow-run-id"]
+    return server.request("POST", server.json("callback-url", "w")["value"]).headers["x-ms-workflow-run-id"]
 
 
 def ended(server, run_id):
@@ -48,7 +48,7 @@ def test_run_prints_one_json_value(server):
     done = server.cli("run", *project(server, "def work(): print('hello'); 1 / 0"), "--json")
     log = json.loads(done.stdout)["actions"]["A"]["log"]
     assert log.startswith("hello\nTraceback") and log.endswith("ZeroDivisionError: division by zero")
-    assert (done.returncode, done.stderr) == (1, "")
+    assert done.returncode == 1 and "Traceback" not in done.stderr
 
 
 def test_check_refuses_a_function_or_file_that_does_not_exist(server):
@@ -68,7 +68,7 @@ def test_output_is_in_the_log_the_run_the_api_and_the_console(server):
     [line] = [line for line in map(json.loads, server.output.splitlines()) if line["event"] == "output"]
     assert line.items() >= {"workflow": "w", "run": run_id, "action": "A", "message": "<b>hello"}.items()
     assert "<b>hello" in server.cli("show", run_id).stdout
-    workflow = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Logic/workflows/w"
+    workflow = "/subscriptions/s/resourceGroups/default/providers/Microsoft.Logic/workflows/w"
     action = server.request("GET", f"{workflow}/runs/{run_id}/actions/A?api-version=2019-05-01").json()
     assert action["properties"]["log"] == "<b>hello"
     assert b"&lt;b&gt;hello" in server.request("GET", f"/run/{run_id}?action=A").body

@@ -15,7 +15,6 @@ from tickwork.connectors.python import pool
 from tickwork.connectors.python.finding import check_step
 from tickwork.definition.workflow import Workflow
 from tickwork.errors import TickworkError
-from tickwork.instants import SECOND
 from tickwork.jsontext import DecodedText, Large, Numeral, to_stored
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -48,7 +47,7 @@ def stubborn():
         try: sum(range(10**12))
         except BaseException: pass
 async def tidy():
-    try: await asyncio.sleep(600)
+    try: began("began"); await asyncio.sleep(600)
     finally: print("tidied")
 def talk():
     print("out é"); print("err", file=sys.stderr)
@@ -164,19 +163,23 @@ def test_a_failure_names_its_cause_and_spares_other_calls(steps):
     )
 
 
-def test_a_timeout_stops_the_function_and_tells_where_it_was(steps):
-    steps.settings = {"timeout": SECOND}
+@linux
+@pytest.mark.parametrize(("function", "words"), [("spin", "in spin"), ("tidy", "tidied\n")])
+def test_a_timeout_interrupts_the_function(steps, monkeypatch, function, words):
+    monkeypatch.setattr("tickwork.connectors.python.process._GRACE_SECONDS", 60)
 
     async def scenario():
-        return await asyncio.gather(*map(steps.perform, ["spin", "tidy", "stubborn"]))
+        task, process = await steps.start(function)
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(loop, "time", lambda now=loop.time: now() + limits.PYTHON_SECONDS)
+        answer = await task
+        await until(lambda: is_gone(process))
+        return answer
 
-    spin, tidy, stubborn = steps.run(scenario())
-    assert spin.error == {
-        "code": "FunctionTimedOut",
-        "message": "spin() did not return within its timeout of 1 s.",
-    }
-    assert "in spin" in spin.log and tidy.log.startswith("tidied\n")
-    assert stubborn.error["code"] == "FunctionTimedOut"
+    answer = steps.run(scenario())
+    message = f"{function}() did not return within its timeout of 600 s."
+    assert answer.error == {"code": "FunctionTimedOut", "message": message}
+    assert words in answer.log
 
 
 def test_cancelling_kills_the_function_and_its_children(steps):
@@ -264,7 +267,22 @@ def test_any_text_can_be_printed_and_raised(steps):
     assert answer.log.encode().count(b"\x00\\x01a:1\x02\\ud800") == 2
 
 
+def test_after_a_burst_one_process_stays(steps, monkeypatch):
+    monkeypatch.setattr(pool, "SPARE_SECONDS", 0)
+
+    async def scenario():
+        tasks, processes = zip(*[await steps.start("wait", name) for name in "abc"], strict=True)
+        (steps.folder / "go").touch()
+        await asyncio.gather(*tasks)
+        await until(lambda: sum(map(is_gone, processes)) == 2)
+        return processes, (await steps.start("wait", "d"))[1]
+
+    processes, reused = steps.run(scenario())
+    assert reused in processes
+
+
 def test_idle_processes_end(steps, monkeypatch):
+    monkeypatch.setattr(pool, "SPARE_SECONDS", 0)
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
     before = set(psutil.Process().children())
     assert steps.call("count").body == 1

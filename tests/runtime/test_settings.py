@@ -69,7 +69,7 @@ def test_every_mistake_is_told_at_once(tmp_path):
 def test_the_line_that_a_finding_offers_mends_it(tmp_path, action, code, heading):
     (finding,) = findings(action)
     assert (finding.kind, finding.code) == (Kind.UNSET, code) and heading in finding.message
-    (tmp_path / "FILE.py").touch()
+    (tmp_path / "FILE.py").write_text("def FUNCTION(): ...")
     line = finding.message.partition(" file: ")[2]
     assert findings(action, read(tmp_path, f"{heading}\n{line}", KEY="k", CLIENT_SECRET="s")) == []
 

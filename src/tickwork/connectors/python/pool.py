@@ -11,7 +11,10 @@ from collections.abc import Awaitable, Callable, Hashable
 
 from tickwork.connectors.python.process import CAN_FORK, Process
 
-IDLE_SECONDS = 300.0
+IDLE_SECONDS = 600.0
+"""How long a function's last process waits for another call."""
+SPARE_SECONDS = 10.0
+"""How long its other processes wait, after a burst of calls."""
 _CLOSING_SECONDS = 2.0
 
 Preload = Callable[[Process], Awaitable[bool]]
@@ -61,7 +64,7 @@ class Pool:
             self.discard(process)
         else:
             loop = asyncio.get_running_loop()
-            self._idle[key][process] = loop.call_later(IDLE_SECONDS, self._expire, key, process)
+            self._idle[key][process] = loop.call_later(SPARE_SECONDS, self._expire_if_spare, key, process)
 
     def discard(self, process: Process) -> None:
         """Kill the process."""
@@ -86,6 +89,13 @@ class Pool:
         self._endings.add(ending := process.close())
         ending.add_done_callback(self._endings.discard)
         return ending
+
+    def _expire_if_spare(self, key: Hashable, process: Process) -> None:
+        if len(idle := self._idle[key]) > 1:
+            self._expire(key, process)
+        else:
+            loop = asyncio.get_running_loop()
+            idle[process] = loop.call_later(IDLE_SECONDS - SPARE_SECONDS, self._expire, key, process)
 
     def _expire(self, key: Hashable, process: Process) -> None:
         self._idle[key].pop(process).cancel()
