@@ -1,16 +1,17 @@
 """What a route needs from a request: its body within limits, the store, and the address for links."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from tickwork import limits
+from tickwork import allowance, limits
 from tickwork.definition.loading import parse_json
 from tickwork.errors import ThrottledError, TickworkError
+from tickwork.interpreter.bodies import BodyError
 from tickwork.jsontext import Json
 from tickwork.runtime.principals import TOKEN, Principal
 from tickwork.runtime.runtime import Runtime
@@ -78,7 +79,27 @@ async def spool_body(request: Request, most: int) -> Spool:
 
 async def read_json(request: Request) -> Json:
     """Read as a file is, and within a file's limits. None if there is no body."""
-    if not (body := await read_body(request, limits.FILE_BYTES)):
+    return await _parsed(request, await read_body(request, limits.FILE_BYTES))
+
+
+async def read_value(request: Request, workflow_id: int, secrets: Sequence[str]) -> tuple[Json, bool]:
+    """As `read_json`, of a value for a run. A large one is parsed in a worker, and comes as `Large`.
+
+    Also gives whether such a one holds any of the `secrets`.
+    """
+    with closing(await spool_body(request, limits.FILE_BYTES)) as spool:
+        if len(spool) <= allowance.CHARS:
+            return await _parsed(request, spool.read(0, len(spool))), False
+        try:
+            return await _intake(request).runtime.bodies.decode(
+                workflow_id, spool, "application/json", secrets
+            )
+        except BodyError as error:
+            raise TickworkError(error.message, "InvalidRequestContent") from None
+
+
+async def _parsed(request: Request, body: bytes) -> Json:
+    if not body:
         return None
     try:
         loop = asyncio.get_running_loop()

@@ -19,15 +19,17 @@ from tickwork.store.history import HistoryEntry
 from tickwork.store.workflows import WorkflowRow
 
 
-def fire(tx: Transaction, workflow: WorkflowRow, name: str | None, body: Json = None) -> Run | None:
+def fire(
+    tx: Transaction, workflow: WorkflowRow, name: str | None, body: Json = None, secret: bool = False
+) -> Run | None:
     """Documented: a polling trigger polls, and the answer decides whether there is a run. Any other starts one.
 
-    A body stands in for what a poll would find.
+    A body stands in for what a poll would find. If it holds a `Large`, the caller says whether that is `secret`.
     """
     locked = lock_trigger(tx, workflow, name)
     require_enabled(workflow)
     if not locked.trigger.polls or body is not None:
-        return _one_run(locked, body)
+        return _one_run(locked, body, secret)
     polling.request_poll(locked.row, whole_seconds(tx.now))
     future.note_command(tx.connection, tx.now)
     locked.row.due = tx.now
@@ -42,7 +44,7 @@ def run_now(tx: Transaction, name: str, trigger_name: str | None = None, body: J
     return _one_run(lock_trigger(tx, workflow, trigger_name), body)
 
 
-def _one_run(locked: LockedTrigger, body: Json) -> Run:
+def _one_run(locked: LockedTrigger, body: Json, secret: bool = False) -> Run:
     schedule, now = locked.trigger.schedule, whole_seconds(locked.tx.now)
     outputs = None
     if schedule is not None and schedule.sliding:
@@ -56,7 +58,9 @@ def _one_run(locked: LockedTrigger, body: Json) -> Run:
         outputs = (outputs or {}) | {"headers": {}, "body": body}
         sizes.check(outputs)
     future.note_command(locked.tx.connection, locked.tx.now)
-    return locked.request(Admission([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs)]))[0]
+    return locked.request(
+        Admission([TriggerEvent(Reason.MANUAL, now if schedule else None, outputs, secret)])
+    )[0]
 
 
 def reset(tx: Transaction, workflow: WorkflowRow, name: str) -> None:
@@ -73,7 +77,7 @@ def reset(tx: Transaction, workflow: WorkflowRow, name: str) -> None:
 def resubmit(tx: Transaction, run_id: str) -> Run:
     """A new run of the current definition, with that run's trigger outputs and scheduled time.
 
-    It has already passed `splitOn` and the conditions. Mending a disabled workflow is a main use, so that is no bar.
+    It has already passed `splitOn` and the conditions. It works in a disabled workflow too, to try out a fix.
     """
     row = lookups.run(tx, run_id)
     locked = lock_trigger(tx, lookups.workflow(tx, row.workflow), row.trigger_name)

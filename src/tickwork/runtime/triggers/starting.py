@@ -108,6 +108,7 @@ class LockedTrigger:
         try:
             return evaluator.here(evaluation)
         except TooHeavy:
+            self.tx.flush()  # A simulation takes this as its sign to let the call be made before time moves on.
             if not calls.is_under_way(self.tx, self.row.id):
                 calls.post(self.tx, evaluator.as_call(self.row.id, evaluation, purpose, "due"), self.tx.now)
             raise Deferred from None
