@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from tickwork import limits
+from tickwork.allowance import permit
 from tickwork.expressions.context import ExpressionError
 from tickwork.expressions.evaluation import Template, compile_node, constant, explained
 from tickwork.expressions.printing import joined
@@ -77,6 +78,7 @@ def _pieces(text: str) -> list[Node]:
     pieces: list[Node] = []
     position = 0
     while opening := _OPENING.search(text, position):
+        permit()
         pieces.append(Literal(text[position : opening.start()]))
         if opening[0] == "@{":
             node, position = parse_interpolated(text, opening.end())
@@ -101,6 +103,7 @@ def _compile(value: Json, depth: int) -> Template | None:
 
 @lru_cache(maxsize=4096)
 def _compile_text(text: str) -> Template | None:
+    permit()
     if is_one_expression(text):
         return explained(compile_node(parse(text, 1), is_result=True), text)
     nodes = _pieces(text)
