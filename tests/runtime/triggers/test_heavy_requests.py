@@ -32,9 +32,11 @@ def test_a_server_answers_each_as_documented(tmp_path):
 
         def shown(name, count):
             server.wait_for(
-                lambda: len(server.json("runs", name, "--status", "Succeeded", "-n", "99")) == count
+                lambda: len(server.json("runs", name, "--status", "Succeeded", "--limit", "99")) == count
             )
-            return [server.json("show", run["id"]) for run in server.json("runs", name, "-n", "99")][::-1]
+            return [server.json("show", run["id"]) for run in server.json("runs", name, "--limit", "99")][
+                ::-1
+            ]
 
         accepted = post("split", rows)
         runs = shown("split", 30)
@@ -63,6 +65,6 @@ def test_a_simulation_lets_no_time_pass_while_a_worker_evaluates(tmp_path):
     }.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(definition(trigger, 1)))
     with Simulation(tmp_path, start="2030-01-07T09:00:00Z") as simulation:
-        simulation.run_until("2030-01-07T09:05:00Z")
+        simulation.advance(minutes=5)
         started = [run["startTime"][11:19] for run in simulation.runs("heavy")]
     assert started == ["09:00:00", "09:02:00", "09:04:00"]
