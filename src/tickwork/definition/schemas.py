@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from tickwork import allowance, limits
 from tickwork.definition.codes import Code
+from tickwork.definition.evaluating import light_work_only
 from tickwork.definition.fields import Field, Findings
 from tickwork.definition.schema_formats import FORMATS
 from tickwork.errors import TickworkError
@@ -224,7 +225,9 @@ def _tidy_required(schema: JsonObject, properties: Json) -> None:
 def check_schema(field: Field) -> Findings:
     """A finding if the schema that is written there cannot be used."""
     try:
-        validator(dumps(compile_template(field.value)(Context())))
+        with light_work_only():
+            schema = compile_template(field.value)(Context())
+        validator(dumps(schema))
     except SchemaError as error:
         yield Code.UnusableSchema.at(field.path, error.message)
     except ExpressionError:

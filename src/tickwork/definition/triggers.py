@@ -11,6 +11,7 @@ from tickwork.definition.document import (
     missing_parameter,
     without_secrets,
 )
+from tickwork.definition.evaluating import light_work_only
 from tickwork.definition.operations import Trigger, members
 from tickwork.definition.source import Source
 from tickwork.definition.trigger_types import TRIGGER_TYPES, schedule_of
@@ -189,7 +190,8 @@ class _RecurrenceContext(WorkflowContext):
     def _faults_of(self, text: str, path: str) -> list[Finding]:
         self._absent_settings.clear()
         try:
-            compile_template(text)(self)
+            with light_work_only():
+                compile_template(text)(self)
         except DefinitionError as error:
             return list(error.findings)
         except UnavailableError as error:

@@ -7,6 +7,7 @@ from tickwork.definition.checks.reads import Read, settings_named_in
 from tickwork.definition.checks.suggestions import Suggestions
 from tickwork.definition.codes import Code
 from tickwork.definition.document import failed_parameters, missing_parameter
+from tickwork.definition.evaluating import light_work_only
 from tickwork.definition.fields import Field, Findings, one_of
 from tickwork.definition.masks import holds_mask
 from tickwork.definition.operations import members
@@ -72,7 +73,9 @@ def _value(
         return
     if context.subject.standard and any(expressions_in(value)):
         with suppress(ExpressionError):
-            if is_read and not fits(computed := context.parameter(name), kind):
+            with light_work_only():
+                computed = context.parameter(name) if is_read else None
+            if not fits(computed, kind):
                 message = _mismatch(name, kind, computed)
                 yield Code.LikelyFailure.at(declaration.path, f"{message} Use int(), bool() or json() on it.")
         return

@@ -9,6 +9,7 @@ from tickwork import limits
 from tickwork.definition.checks import Checked, check_source
 from tickwork.definition.checks.reads import scan
 from tickwork.definition.document import enclosing_paths, without_secrets
+from tickwork.definition.evaluating import light_work_only
 from tickwork.definition.operations import Operation
 from tickwork.definition.source import Source
 from tickwork.definition.workflow import Workflow
@@ -33,9 +34,10 @@ def check(
         return checked
     faulted = {finding.path for finding in checked.findings if finding.blocks}
     ours = [finding for finding in _unsupported(checked.workflow) if finding.path not in faulted]
-    needs = unmet_needs(checked.workflow, (settings or Settings()).for_connectors, environment)
+    with light_work_only():
+        needs = list(unmet_needs(checked.workflow, (settings or Settings()).for_connectors, environment))
     # A wrong type of authentication that is written out is the definition's own fault.
-    needs = (need for need in needs if f"{need.path}.type" not in faulted)
+    needs = [need for need in needs if f"{need.path}.type" not in faulted]
     # Nothing can be said of what lies in an ARM expression that has no value yet.
     unresolved = [finding.path for finding in source.findings if finding.blocks and finding.path]
     unmet = [need for need in needs if not any(_overlap(need.path, path) for path in unresolved)]
