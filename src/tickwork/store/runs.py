@@ -59,13 +59,6 @@ _TAKE_IF_FREE = rows.Query(
 )
 _PEEK = rows.Query(_RunRow, lambda: select(runs).where(_r.id == arg(1)))
 _EXISTS = Statement(lambda: select(_r.id).where(_r.id == arg(1)))
-_UNFINISHED = Statement(
-    lambda: select(_r.id).where(
-        _r.workflow_id == arg(1),
-        _r.status != Status.SUCCEEDED,
-        _r.status.in_([Status.WAITING, Status.RUNNING]),
-    )
-)
 _ADD = rows.insert(_RunRow, runs)
 # A compare-and-set: it changes nothing if the run has been stored since it was read.
 _SAVE = rows.Write(_Progress, lambda row: rows.updating(runs, row).where(_r.revision == row["revision"] - 1))
@@ -163,10 +156,6 @@ def read_top_frames(connection: Connection, unread: Collection[Run]) -> None:
 
 def exists(connection: Connection, run_id: str) -> bool:
     return _EXISTS.first(connection, run_id) is not None
-
-
-def unfinished_of(connection: Connection, workflow_id: int) -> list[str]:
-    return [run_id for (run_id,) in _UNFINISHED.all(connection, workflow_id)]
 
 
 def count_in_phases(connection: Connection, trigger_id: int, first: Phase, last: Phase, most: int) -> int:
