@@ -3,24 +3,19 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import click
 
 import tickwork
+from docs.markdown import Blocks, listed, table
+from docs.support_page import support
 from tickwork import limits, plugin, testing
 from tickwork.cli import COMMANDS, main
-from tickwork.connectors.providers.catalog import built_in_connectors
-from tickwork.connectors.providers.table import BuiltIn, Connector, each
-from tickwork.definition import vocabulary
 from tickwork.definition.codes import Code
-from tickwork.definition.trigger_types import TRIGGER_TYPES
-from tickwork.definition.types import ActionType, Member, OperationType, action_types
-from tickwork.expressions.table import FUNCTIONS, Function
 from tickwork.findings import Kind
 from tickwork.instants import DAY, SECOND
 from tickwork.interpreter.model import Reason
@@ -28,20 +23,6 @@ from tickwork.runtime.settings import Settings
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by `make docs`. To change it, change the code or docs/generate.py. -->"
-
-Blocks = Iterator[str]
-"""A page's headings, paragraphs and tables, in order."""
-
-
-def table(headings: str, rows: Iterable[Iterable[str]]) -> str:
-    lines = [f"| {headings} |", "|---" * (headings.count("|") + 1) + "|"]
-    lines += ("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows)
-    return "\n".join(lines)
-
-
-def listed(names: Iterable[str]) -> str:
-    return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
-
 
 JSON_SHAPES = {
     "RUN": "{id, workflow, status, reason, clientTrackingId, scheduledTime?, startTime, endTime?, error?, outputs?, "
@@ -165,82 +146,6 @@ def _default(value: Any, about: Any) -> str:
     if about["read"].__name__ in ("duration", "timeout"):
         return f'`"P{value // DAY}D"`' if value % DAY == 0 else f'`"PT{value // SECOND}S"`'
     return f"`{str(value).lower()}`"
-
-
-def support() -> Blocks:
-    yield "# What is supported"
-    yield (
-        "`check` and `deploy` refuse anything else by name. An action of any type can still be\n"
-        "[simulated](../testing.md), or stood in for by a static result."
-    )
-    yield (
-        "The tables leave out the members that every trigger or action has, such as `runAfter`. `?` marks an\n"
-        "optional member, and a secret one is masked in history and in the console."
-    )
-    for title, types in (("Triggers", TRIGGER_TYPES.values()), ("Actions", action_types().values())):
-        yield f"## {title}"
-        yield table(
-            "Type | Members | In `inputs` | Outputs", (_type(each) for each in types if each.supported)
-        )
-        yield f"Not supported: {listed(each.title for each in types if not each.supported)}."
-    yield "## Connector operations"
-    yield (
-        "The `ServiceProvider` and `…ApiConnection…` types work for these operations. Other `ApiConnection`\n"
-        "operations can be [forwarded to Azure](../connectors.md#forwarding-to-azure)."
-    )
-    for connector in built_in_connectors():
-        yield from _connector(connector)
-    yield "## Functions"
-    yield f"Not supported: {listed(vocabulary.FUNCTIONS_OF_AZURE_ALONE.values())}. `?` marks an optional argument."
-    families = groupby(FUNCTIONS.values(), lambda function: function.family)
-    yield table("Family | Functions", ((name, listed(map(_call, family))) for name, family in families))
-
-
-def _type(declared: OperationType) -> tuple[str, ...]:
-    """A row of the table of types. What lies deeper in `inputs` is left out."""
-    own, inputs = [], []
-    for member in declared.members:
-        place, _, name = member.path.rpartition(".")
-        if place == "inputs":
-            inputs.append(_member(member._replace(path=name)))
-        elif not place.startswith("inputs."):
-            own.append(_member(member))
-    if isinstance(declared, ActionType):
-        own += (f"`{key.removesuffix('.*')}`" for key in declared.blocks)
-    outputs = [_member(member._replace(required=True)) for member in declared.outputs]
-    extra = f" (extra `{declared.extra.name}`)" if declared.extra else ""
-    return f"`{declared.title}`{extra}", *map(", ".join, (own, inputs, outputs))
-
-
-_JSON_TYPES = {str: "text", int: "integer", bool: "condition", list: "array", dict: "object", None: ""}
-
-
-def _member(declared: Member) -> str:
-    notes = ", ".join(filter(None, (_JSON_TYPES[declared.json_type], "secret" * declared.secret)))
-    return f"`{declared.path}{'' if declared.required else '?'}`" + (f" ({notes})" if notes else "")
-
-
-def _connector(connector: Connector) -> Blocks:
-    providers, apis, rows = [], [], []
-    for operation in connector.operations:
-        built_in, managed = [], []
-        for spelling in operation.spellings:
-            if isinstance(spelling, BuiltIn):
-                providers += each(spelling.providers)
-                built_in += each(spelling.operation_ids)
-            else:
-                apis += each(spelling.apis)
-                managed += each(spelling.operation_ids) or each(spelling.routes)[:1]
-        title = operation.title + " (trigger)" * operation.trigger
-        rows.append((title, listed(built_in), listed(managed), operation.tested_against or "nothing"))
-    yield f"### {connector.title}"
-    yield f"Built in: {listed(providers) or 'none'}. Managed: {listed(apis) or 'none'}."
-    yield table("Operation | Built in | Managed | Tested against", rows)
-
-
-def _call(function: Function) -> str:
-    names = [each.name + "?" * (n >= function.min_args) for n, each in enumerate(function.parameters)]
-    return f"{function.name}({', '.join(names)}{'…' * (function.max_args is None)})"
 
 
 KINDS = {
