@@ -11,7 +11,7 @@ from tickwork.errors import TickworkError
 from tickwork.findings import DefinitionError
 from tickwork.web.envelope import HttpError, error_response
 from tickwork.web.intake import base_url, read_json
-from tickwork.web.management import runs, triggers, workflows
+from tickwork.web.management import runs, trigger_handlers, workflows
 from tickwork.web.management.asking import Ask, Handler, answer, without_contents
 
 _NAME_CHARS = 1024
@@ -37,15 +37,15 @@ TABLE: dict[str, dict[str, Handler]] = {
     _W + "/versions": {"GET": workflows.list_versions},
     _W + "/versions/{version}": {"GET": workflows.get_version},
     _W + "/versions/{version}/triggers/{trigger}/listCallbackUrl": {"POST": workflows.callback_url},
-    _W + "/triggers": {"GET": triggers.list_all},
-    _T: {"GET": triggers.get},
-    _T + "/run": {"POST": triggers.run},
-    _T + "/reset": {"POST": triggers.reset},
+    _W + "/triggers": {"GET": trigger_handlers.list_all},
+    _T: {"GET": trigger_handlers.get},
+    _T + "/run": {"POST": trigger_handlers.run},
+    _T + "/reset": {"POST": trigger_handlers.reset},
     _T + "/listCallbackUrl": {"POST": workflows.callback_url},
-    _T + "/schemas/json": {"GET": triggers.schema},
-    _T + "/histories": {"GET": triggers.list_histories},
-    _T + "/histories/{history}": {"GET": triggers.get_history},
-    _T + "/histories/{history}/resubmit": {"POST": triggers.resubmit},
+    _T + "/schemas/json": {"GET": trigger_handlers.schema},
+    _T + "/histories": {"GET": trigger_handlers.list_histories},
+    _T + "/histories/{history}": {"GET": trigger_handlers.get_history},
+    _T + "/histories/{history}/resubmit": {"POST": trigger_handlers.resubmit},
     _W + "/runs": {"GET": runs.list_all},
     _R: {"GET": runs.get},
     _R + "/cancel": {"POST": runs.cancel},
@@ -86,7 +86,7 @@ async def _dispatch(request: Request) -> Response:
         handler = without_contents(handler)
     query = {name.lower(): value for name, value in request.query_params.multi_items()}
     _check_api_version(query.get("api-version"))
-    body = None if request.method == "GET" else await read_json(request)
+    body = None if request.method == "GET" or handler is trigger_handlers.run else await read_json(request)
     try:
         return await handler(Ask(request, f"/{path}", names, query, base_url(request), body))
     except DefinitionError as error:

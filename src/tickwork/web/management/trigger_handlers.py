@@ -9,6 +9,7 @@ from tickwork.runtime.managing import operating, redaction
 from tickwork.runtime.rows import TriggerRow, WorkflowRow
 from tickwork.runtime.showing import queries
 from tickwork.runtime.transaction import Transaction
+from tickwork.web.intake import in_read, in_write, read_value
 from tickwork.web.management import workflow_shapes as shapes
 from tickwork.web.management.asking import Ask, answer, reads, writes
 from tickwork.web.management.paging import Page
@@ -41,9 +42,18 @@ def schema(tx: Transaction, ask: Ask) -> JsonObject:
     return {"title": trigger.name, "content": dumps(written or {})}
 
 
-@writes
-def run(tx: Transaction, ask: Ask) -> Response:
-    return _accepted(operating.fire(tx, ask.workflow(tx), ask.names["trigger"], ask.body))
+async def run(ask: Ask) -> Response:
+    """It reads the body itself, since that may be a large value."""
+    body, secret = await read_value(ask.request, *await in_read(ask.request, _id_and_secrets, ask))
+    return await in_write(
+        ask.request,
+        lambda tx: _accepted(operating.fire(tx, ask.workflow(tx), ask.names["trigger"], body, secret)),
+    )
+
+
+def _id_and_secrets(tx: Transaction, ask: Ask) -> tuple[int, list[str]]:
+    owner = ask.workflow(tx)
+    return owner.id, tx.version(owner.version_id).workflow.secrets
 
 
 @writes
