@@ -27,7 +27,7 @@ from tickwork.runtime import access, replies, signatures
 from tickwork.runtime.resources import RuntimeResources
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import callbacks, requests
-from tickwork.runtime.triggers.evaluations import AUTHORIZATION, SCHEMA_MISMATCH, AdmitRequest
+from tickwork.runtime.triggers.evaluations import AUTHORIZATION, BAD_BODY, AdmitRequest
 from tickwork.runtime.triggers.offloading import Evaluator
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import lock_trigger, require_enabled
@@ -144,7 +144,7 @@ def _pattern(form: str) -> re.Pattern[str]:
 async def admit(
     runtime: RuntimeResources, target: Target, outputs: JsonObject, secret: bool, threads: Executor
 ) -> Admission:
-    """Which runs the request starts. A body that does not match the schema is refused, and leaves no history."""
+    """Which runs the request starts. A bad body is refused, and leaves no history."""
     evaluator = Evaluator(runtime, target.version, target.trigger, runtime.clock())
     try:
         return await evaluator.anywhere(AdmitRequest(outputs, secret), threads)
@@ -152,7 +152,7 @@ async def admit(
         raise
     except TickworkError as error:
         message = error.message + _advice_on(outputs)
-        if error.code == SCHEMA_MISMATCH:
+        if error.code in BAD_BODY:
             raise TickworkError(message, error.code) from None
         return Admission(error=fault(error.code, message))
 

@@ -30,7 +30,9 @@ from tickwork.large import LargeValues
 from tickwork.runtime.triggers.splitting import Admission, paged
 
 AUTHORIZATION = ("authorization", "proxy-authorization")
-SCHEMA_MISMATCH = "TriggerInputSchemaMismatch"
+_SCHEMA_MISMATCH = "TriggerInputSchemaMismatch"
+BAD_BODY = frozenset({_SCHEMA_MISMATCH, TickworkError.code})
+"""The codes of a request that does not match the schema, or is too large or deep. The trigger is not at fault."""
 
 _READS_TRIGGER = re.compile(r"(?i)trigger(s|body|outputs)?\s*\(")
 _READS_STATUS = re.compile(r"(?i)triggers?\(\)\W+code|(triggeroutputs\(\)|outputs)\W+statuscode")
@@ -71,7 +73,7 @@ class AdmitRequest(_Arguments, frozen=True):
             permit_reading(body := outputs.get("body"))
             if found := schemas.mismatches(body, trigger.template("inputs", "schema")(context)):
                 cause = "" if secret or "outputs" in trigger.secured else f" {'; '.join(found)}."
-                raise TickworkError(f"The body does not match the trigger's schema.{cause}", SCHEMA_MISMATCH)
+                raise TickworkError(f"The body does not match the trigger's schema.{cause}", _SCHEMA_MISMATCH)
         if "includeauthorizationheadersinoutputs" not in trigger.options:
             headers = without(headers, *AUTHORIZATION)
         tracking_id = self.client_tracking_id or member(headers, "x-ms-client-tracking-id")

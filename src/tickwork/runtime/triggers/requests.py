@@ -9,18 +9,18 @@ from tickwork.jsontext import Json
 from tickwork.runtime import lookups, replies
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers.evaluations import SCHEMA_MISMATCH, AdmitRequest
+from tickwork.runtime.triggers.evaluations import BAD_BODY, AdmitRequest
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import triggers
 
 
 def admission_of(evaluate: Callable[[], Admission]) -> Admission:
-    """A failure becomes part of it, for the history. A body that does not match the schema is refused outright."""
+    """A failure becomes part of it, for the history. A bad body is refused outright."""
     try:
         return evaluate()
     except TickworkError as error:
-        if isinstance(error, StoreError) or error.code == SCHEMA_MISMATCH:
+        if isinstance(error, StoreError) or error.code in BAD_BODY:
             raise
         return Admission(error=fault(error.code, error.message))
 
