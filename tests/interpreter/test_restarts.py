@@ -19,7 +19,7 @@ from tests.world import (
     until,
     variable,
 )
-from tickwork.interpreter import advance
+from tickwork.interpreter import pacing
 from tickwork.interpreter.model import Answer
 
 STATUSES = ["Succeeded", "Failed", "Skipped", "TimedOut"]
@@ -104,7 +104,7 @@ def play(world, seed, restarting):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_a_restart_between_any_two_commits_changes_nothing(make_world, new_location, monkeypatch, seed):
-    monkeypatch.setattr(advance.advance, "__defaults__", (7,))  # A commit after every few steps.
+    monkeypatch.setattr(pacing, "STEPS", 7)  # A commit after every few steps.
     assert play(make_world(), seed, restarting=True) == play(
         make_world(new_location()), seed, restarting=False
     )
