@@ -8,7 +8,7 @@ from tickwork.runtime.showing import contents
 from tickwork.web.access import caller_address
 from tickwork.web.intake import in_read
 from tickwork.web.large_responses import stored_json
-from tickwork.web.management.asking import INERT
+from tickwork.web.management.handling import INERT
 
 
 async def _content(request: Request) -> Response:

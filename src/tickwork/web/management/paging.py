@@ -13,8 +13,8 @@ from tickwork.jsontext import JsonObject, dumps
 from tickwork.runtime import names
 from tickwork.runtime.rows import RunFilter
 from tickwork.runtime.transaction import Transaction
-from tickwork.web.management.asking import Ask
 from tickwork.web.management.filters import parse_filter
+from tickwork.web.management.handling import ApiRequest
 
 _KEPT = ("api-version", "$top", "$filter")
 
@@ -24,13 +24,13 @@ _Row = TypeVar("_Row")
 class Page:
     """Read `most` rows from `after`, and give them to `of`."""
 
-    def __init__(self, tx: Transaction, ask: Ask, *fields: str, usual_size: int = 30) -> None:
-        self._vault, self._ask = tx.vault, ask
-        self._size = _size(ask.query["$top"]) if "$top" in ask.query else usual_size
+    def __init__(self, tx: Transaction, api: ApiRequest, *fields: str, usual_size: int = 30) -> None:
+        self._vault, self._api = tx.vault, api
+        self._size = _size(api.query["$top"]) if "$top" in api.query else usual_size
         self.most = self._size + 1
         """One more than is shown, which tells whether another page follows."""
-        self.wanted = parse_filter(ask.query.get("$filter", ""), fields)
-        self.after = self._key_in(ask.query.get("$skiptoken", ""))
+        self.wanted = parse_filter(api.query.get("$filter", ""), fields)
+        self.after = self._key_in(api.query.get("$skiptoken", ""))
 
     def runs_of(self, workflow_id: int) -> RunFilter:
         """A name begins with its time, so a span of time is a span of names."""
@@ -46,16 +46,16 @@ class Page:
     ) -> JsonObject:
         page: JsonObject = {"value": list(shapes(rows[: self._size]))}
         if len(rows) > self._size:
-            ask = self._ask
-            query = {name: ask.query[name] for name in _KEPT if name in ask.query}
+            api = self._api
+            query = {name: api.query[name] for name in _KEPT if name in api.query}
             query["$skiptoken"] = self._cursor(
                 urlsafe_b64encode(key(rows[self._size - 1]).encode()).decode().rstrip("=")
             )
-            page["nextLink"] = f"{ask.base_url}{ask.path}?{urlencode(query, safe='$', quote_via=quote)}"
+            page["nextLink"] = f"{api.base_url}{api.path}?{urlencode(query, safe='$', quote_via=quote)}"
         return page
 
     def _cursor(self, encoded: str) -> str:
-        return f"{encoded}.{self._vault.sign(dumps(['cursor', self._ask.path.lower(), encoded]))[:22]}"
+        return f"{encoded}.{self._vault.sign(dumps(['cursor', self._api.path.lower(), encoded]))[:22]}"
 
     def _key_in(self, cursor: str) -> str:
         encoded = cursor.partition(".")[0]

@@ -12,7 +12,7 @@ from tickwork.findings import DefinitionError
 from tickwork.web.envelope import HttpError, error_response
 from tickwork.web.intake import base_url, read_json
 from tickwork.web.management import runs, trigger_handlers, workflows
-from tickwork.web.management.asking import Ask, Handler, answer, without_contents
+from tickwork.web.management.handling import ApiRequest, Handler, answer, without_contents
 
 _NAME_CHARS = 1024
 _API_VERSION = re.compile(r"\d{4}-\d\d-\d\d(-preview)?", re.IGNORECASE)
@@ -88,7 +88,7 @@ async def _dispatch(request: Request) -> Response:
     _check_api_version(query.get("api-version"))
     body = None if request.method == "GET" or handler is trigger_handlers.run else await read_json(request)
     try:
-        return await handler(Ask(request, f"/{path}", names, query, base_url(request), body))
+        return await handler(ApiRequest(request, f"/{path}", names, query, base_url(request), body))
     except DefinitionError as error:
         details = [{"code": f.code, "target": f.path, "message": f.message} for f in error.findings]
         return answer({"error": {"code": error.code, "message": error.message, "details": details}}, 400)

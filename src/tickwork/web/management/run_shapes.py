@@ -15,7 +15,7 @@ from tickwork.runtime.rows import HistoryEntry, MeasuredRecord, RunRow, Workflow
 from tickwork.runtime.showing import contents, queries, views
 from tickwork.runtime.showing.views import iso_or_none
 from tickwork.runtime.transaction import Transaction
-from tickwork.web.management.asking import Ask
+from tickwork.web.management.handling import ApiRequest
 from tickwork.web.management.workflow_shapes import reference
 
 REPETITIONS = {False: "repetitions", True: "scopeRepetitions"}
@@ -25,8 +25,8 @@ REPETITIONS = {False: "repetitions", True: "scopeRepetitions"}
 class Shapes:
     """Of one workflow's history."""
 
-    def __init__(self, tx: Transaction, ask: Ask, owner: WorkflowRow) -> None:
-        self._tx, self._ask, self._owner = tx, ask, owner
+    def __init__(self, tx: Transaction, api: ApiRequest, owner: WorkflowRow) -> None:
+        self._tx, self._api, self._owner = tx, api, owner
 
     def runs(self, rows: Sequence[RunRow]) -> Iterator[JsonObject]:
         versions = [self._tx.version(version_id) for version_id in {row.version_id for row in rows}]
@@ -70,7 +70,7 @@ class Shapes:
         if (text := contents.inline(self._tx, stored)) is not None:
             return {"outputs": loads(text) or {}}
         content = contents.Content(self._owner.uid, row.id, contents.RUN_OUTPUTS, "", "")
-        uri = contents.link(self._tx, content, self._ask.base_url)
+        uri = contents.link(self._tx, content, self._api.base_url)
         return {"outputs": {}, "outputsLink": {"uri": uri, "contentSize": whole_chars(stored)}}
 
     def _firing(self, row: RunRow, step: MeasuredRecord | None) -> JsonObject:
@@ -160,12 +160,12 @@ class Shapes:
                 links[f"{side}Link"] = {"metadata": {"secureData": {}}}
             elif (size := step.sizes[side]) is not None:
                 content = contents.Content(self._owner.uid, step.run_id, side, record.name, record.path)
-                uri = contents.link(self._tx, content, self._ask.base_url)
+                uri = contents.link(self._tx, content, self._api.base_url)
                 links[f"{side}Link"] = {"uri": uri, "contentSize": size} | _hashed(getattr(record, side))
         return links
 
     def _reference(self, *below: str) -> JsonObject:
-        return reference(self._ask, self._owner, *below)
+        return reference(self._api, self._owner, *below)
 
 
 def _correlation(row: RunRow) -> JsonObject:

@@ -13,26 +13,26 @@ from tickwork.runtime.showing import queries
 from tickwork.runtime.showing.views import iso_or_none, trigger_state
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.recurrence import WEEKDAYS
-from tickwork.web.management.asking import Ask
+from tickwork.web.management.handling import ApiRequest
 
 
-def reference(ask: Ask, row: WorkflowRow, *below: str) -> JsonObject:
+def reference(api: ApiRequest, row: WorkflowRow, *below: str) -> JsonObject:
     """`below` is a kind and a name, as often as it takes to get there from the workflow."""
     kind = "/".join(("Microsoft.Logic/workflows", *below[::2]))
-    return {"id": ask.id_of(row, *below), "name": below[-1] if below else row.name, "type": kind}
+    return {"id": api.id_of(row, *below), "name": below[-1] if below else row.name, "type": kind}
 
 
-def workflow(tx: Transaction, ask: Ask, row: WorkflowRow) -> JsonObject:
+def workflow(tx: Transaction, api: ApiRequest, row: WorkflowRow) -> JsonObject:
     current = lookups.current_version(tx, row)
-    return reference(ask, row) | _content(tx, ask, row, current, row.created, row.changed)
+    return reference(api, row) | _content(tx, api, row, current, row.created, row.changed)
 
 
-def version(tx: Transaction, ask: Ask, row: WorkflowRow, of: VersionRow) -> JsonObject:
-    return reference(ask, row, "versions", of.name) | _content(tx, ask, row, of, of.created, of.created)
+def version(tx: Transaction, api: ApiRequest, row: WorkflowRow, of: VersionRow) -> JsonObject:
+    return reference(api, row, "versions", of.name) | _content(tx, api, row, of, of.created, of.created)
 
 
 def _content(
-    tx: Transaction, ask: Ask, row: WorkflowRow, of: VersionRow, created: int, changed: int
+    tx: Transaction, api: ApiRequest, row: WorkflowRow, of: VersionRow, created: int, changed: int
 ) -> JsonObject:
     loaded = lookups.readable(tx, of.id)  # One that no longer loads must not spoil the list that it is in.
     properties: JsonObject = {
@@ -41,7 +41,7 @@ def _content(
         "changedTime": iso(changed),
         "state": "Enabled" if row.enabled else "Disabled",
         "version": of.name,
-        "accessEndpoint": f"{ask.base_url}/workflows/{row.uid}",
+        "accessEndpoint": f"{api.base_url}/workflows/{row.uid}",
     }
     if loaded is None:
         return {"properties": properties}
@@ -69,7 +69,7 @@ def _with_evaluated(triggers: JsonObject, of: Workflow) -> JsonObject:
     }
 
 
-def trigger(tx: Transaction, ask: Ask, owner: WorkflowRow, row: TriggerRow) -> JsonObject:
+def trigger(tx: Transaction, api: ApiRequest, owner: WorkflowRow, row: TriggerRow) -> JsonObject:
     current = tx.version(row.version_id)
     last = queries.last_execution(tx, row)
     properties = {
@@ -81,9 +81,9 @@ def trigger(tx: Transaction, ask: Ask, owner: WorkflowRow, row: TriggerRow) -> J
         "lastExecutionTime": last and iso(last.at),
         "nextExecutionTime": iso_or_none(row.next_at if row.enabled else None),
         "recurrence": _recurrence(current.workflow, row.name),
-        "workflow": reference(ask, owner, "versions", current.name),
+        "workflow": reference(api, owner, "versions", current.name),
     }
-    return reference(ask, owner, "triggers", row.name) | {"properties": present(properties)}
+    return reference(api, owner, "triggers", row.name) | {"properties": present(properties)}
 
 
 def _recurrence(of: Workflow, trigger_name: str) -> JsonObject | None:

@@ -27,7 +27,7 @@ _CONTENTS = frozenset(
 """What a run's resources show of its data. An error's message may quote it."""
 
 
-class Ask(NamedTuple):
+class ApiRequest(NamedTuple):
     request: Request
     path: str
     """Percent-encoded, in the letter case that it came in."""
@@ -54,7 +54,7 @@ def _escaped(name: str) -> str:
     return name if set(name).isdisjoint("/%?# ") else quote(name, safe="")
 
 
-Handler = Callable[[Ask], Awaitable[Response]]
+Handler = Callable[[ApiRequest], Awaitable[Response]]
 
 
 def answer(value: Json = None, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -64,11 +64,11 @@ def answer(value: Json = None, status: int = 200, headers: Mapping[str, str] | N
     return Response(dumps(value), status, headers, "application/json")
 
 
-def reads(work: Callable[[Transaction, Ask], Json]) -> Handler:
+def reads(work: Callable[[Transaction, ApiRequest], Json]) -> Handler:
     """Answers 200 with what `work` gives."""
 
-    async def handle(ask: Ask) -> Response:
-        return await in_read(ask.request, lambda tx: answer(work(tx, ask)))
+    async def handle(api: ApiRequest) -> Response:
+        return await in_read(api.request, lambda tx: answer(work(tx, api)))
 
     return handle
 
@@ -76,9 +76,9 @@ def reads(work: Callable[[Transaction, Ask], Json]) -> Handler:
 def without_contents(handler: Handler) -> Handler:
     """For the routes of a run. A caller outside the workflow's `contents` ranges gets statuses, times and codes."""
 
-    async def handle(ask: Ask) -> Response:
-        response = await handler(ask)
-        if await in_read(ask.request, may_read_contents, ask.request, ask.names["workflow"]):
+    async def handle(api: ApiRequest) -> Response:
+        response = await handler(api)
+        if await in_read(api.request, may_read_contents, api.request, api.names["workflow"]):
             return response
         return answer(_stripped(loads(bytes(response.body).decode())))
 
@@ -91,10 +91,10 @@ def _stripped(value: Json) -> Json:
     return [_stripped(item) for item in value] if isinstance(value, list) else value
 
 
-def writes(work: Callable[[Transaction, Ask], Response]) -> Handler:
+def writes(work: Callable[[Transaction, ApiRequest], Response]) -> Handler:
     """Answers once what `work` wrote is durable."""
 
-    async def handle(ask: Ask) -> Response:
-        return await in_write(ask.request, work, ask)
+    async def handle(api: ApiRequest) -> Response:
+        return await in_write(api.request, work, api)
 
     return handle
