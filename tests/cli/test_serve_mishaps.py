@@ -13,12 +13,12 @@ from tickwork.instants import DAY, SECOND, parse_instant
 
 YEAR = 365 * DAY
 RIGGING = """
-import pathlib
-from tickwork.store import database, sqlite
+import pathlib, time
+from tickwork.store import sqlite
 
 sqlite.LOCK_WAIT_SECONDS = 0.5
-clock, offset = database.time.time_ns, pathlib.Path("offset")
-database.time.time_ns = lambda: clock() + int(offset.read_text()) * 100
+clock, offset = time.time_ns, pathlib.Path("offset")
+time.time_ns = lambda: clock() + int(offset.read_text()) * 100
 """
 
 
