@@ -70,7 +70,7 @@ def test_a_copy_carries_on_where_the_original_stopped(make_world, location, post
     new.deploy({}, name="fresh")
     new.advance(17 * 3600)
     assert [outputs(run, "N") for run in new.runs("windows")] == [0, 1, 2, 3, 4]
-    assert {(call.inputs.get("body"), call.cursor) for call in new.calls} == {
+    assert {(call.inputs.get("body"), call.purpose and call.purpose.cursor) for call in new.calls} == {
         ("hush-hush", None),
         (None, "page 7"),
     }

@@ -96,9 +96,6 @@ class Database(ABC):
         """For what one node does for all: whether this transaction has got the lock of that name."""
         return True
 
-    def take_turn(self, connection: Connection) -> None:  # TEMPORARY
-        self.lock_writes(connection)
-
     def read_note(self) -> str:
         """A line kept outside the database, by a store that cannot be written while another transaction is open."""
         return ""

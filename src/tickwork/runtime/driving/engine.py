@@ -24,8 +24,8 @@ from tickwork.runtime.driving.faults import Owner
 from tickwork.runtime.driving.heartbeat import Heartbeat
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import children, processing
-from tickwork.store import facts, queues, runs, triggers, wakes
+from tickwork.runtime.triggers import children, processing, retiring
+from tickwork.store import facts, queues, runs, triggers, unfinished, wakes
 from tickwork.store.database import StaleError
 from tickwork.store.queues import Ticket
 from tickwork.store.triggers import TriggerRow
@@ -34,6 +34,8 @@ from tickwork.store.wakes import QueuedWake
 BATCH = 200
 _ANSWERS_END, _WAKES_END, _TRIGGERS_END = 0.02, 0.03, 0.04
 """Seconds into a tick at which each stage stops. Time that one leaves goes to the next."""
+_READING_CALLS = 0.02
+"""Seconds for unpacking a tick's calls, whose inputs may be large."""
 _LOCKED_PAUSE = SECOND // 50
 """Before looking again at rows that are due but that another node holds."""
 
@@ -51,6 +53,8 @@ class Tick:
     answered: list[Answered] = field(default_factory=list)
     runs: set[str] = field(default_factory=set)
     """Those that it may have changed."""
+    error: Exception | None = None
+    """Why an item could be neither done nor set aside. The others were done all the same."""
 
 
 class Engine:
@@ -154,11 +158,14 @@ class Engine:
     def _wake_runs(self, tx: Transaction, due: Sequence[QueuedWake]) -> None:
         tx.take_runs((waiting.key.run for waiting in due), wait=False)
         workflows = [waiting.workflow_id for waiting in due]
+        deleted = unfinished.deleted_workflows(tx.connection) if due else ()
         for waiting in self._wakes_order.take(due, workflows, self._deadline(_WAKES_END)):
             run_id, path, name, cause = waiting.key
             run = tx.runs.get(run_id)
             if run is None:
                 faults.forget_if_orphaned(tx, run_id)
+            elif waiting.workflow_id in deleted and run.end is None and cause != Cause.CANCEL:
+                tx.advance(run, retiring.cancellation(run_id))  # Its own cancellation is still to be posted.
             elif (path, name, cause) not in run.changes.wakes:  # Else this tick has already superseded it.
                 event = wakes.read_event(tx.connection, tx.vault, waiting, tx.version)
                 if event.cause is Cause.CALL:
@@ -185,7 +192,11 @@ class Engine:
         if self.enqueue is not None:
             self.enqueue(tx, tickets)
             return claimed
-        for ticket in tickets:
+        deadline = perf_counter() + _READING_CALLS
+        for index, ticket in enumerate(tickets):
+            if self._real_time and index and perf_counter() > deadline:
+                wakes.move(tx.connection, [(key, wakes.CALLS) for key, _ in tickets[index:]])
+                return dispatch.Claimed(claimed.calls[:index], more=True)
             try:
                 calls[ticket] = wakes.read_call(tx.connection, tx.vault, *ticket, tx.version)
             except Exception as error:
@@ -199,7 +210,7 @@ class Engine:
         workflows = [call.version.workflow_id for call, _ in answers]
         for answered in self._answers_order.take(answers, workflows, self._deadline(_ANSWERS_END)):
             owner = Owner.of_call(answered[0].run, answered[0].path)
-            if self._alone(owner, partial(self._apply_answers, answers=[answered])):
+            if self._alone(tick, owner, partial(self._apply_answers, answers=[answered])):
                 tick.answered.append(answered)
         if self.paused:
             return
@@ -208,10 +219,10 @@ class Engine:
             rows = queues.triggers_due(connection, self.runtime.clock(), BATCH * self.heartbeat.may_fire)
         workflows = [waiting.workflow_id for waiting in due]
         for waiting in self._wakes_order.take(due, workflows, self._deadline(_WAKES_END)):
-            self._alone(Owner(run=waiting.key.run), partial(self._wake_run, run_id=waiting.key.run))
+            self._alone(tick, Owner(run=waiting.key.run), partial(self._wake_run, run_id=waiting.key.run))
         workflows = [workflow_id for _, workflow_id in rows]
         for trigger_id, _ in self._triggers_order.take(rows, workflows, self._deadline(_TRIGGERS_END)):
-            self._alone(Owner(trigger=trigger_id), partial(self._fire_trigger, trigger_id=trigger_id))
+            self._alone(tick, Owner(trigger=trigger_id), partial(self._fire_trigger, trigger_id=trigger_id))
         calls: dict[Ticket, Call] = {}
         with suppress(StaleError, ContentionError):
             with self._transaction() as tx:
@@ -226,8 +237,8 @@ class Engine:
         if row is not None and row.due is not None and row.due <= tx.now:
             self._fire_triggers(tx, [row])
 
-    def _alone(self, owner: Owner, work: Callable[[Transaction], object]) -> bool:
-        """Do one item in a transaction of its own. Gives whether the work gave anything, or was set aside."""
+    def _alone(self, tick: Tick, owner: Owner, work: Callable[[Transaction], object]) -> bool:
+        """Do one item in a transaction of its own. For an answer, gives whether it is dealt with."""
         try:
             with self._transaction() as tx:
                 return bool(work(tx))
@@ -236,8 +247,10 @@ class Engine:
         except StoreError:
             raise
         except Exception as error:
-            with suppress(ContentionError):
+            try:
                 with self.runtime.write(exclusive=False) as tx:
                     faults.set_aside(tx, owner, error)
-                return True
-            return False
+            except Exception as failure:
+                tick.error = failure
+                return False
+            return True

@@ -31,21 +31,29 @@ class Owner(NamedTuple):
 
 
 def set_aside(tx: Transaction, owner: Owner, error: Exception) -> None:
-    log.error("Setting aside %s, which cannot be handled.", owner, exc_info=error)
     # The exception's text could quote a secret, so only its type goes into the history.
     cause = f"Tickwork could not handle it ({type(error).__name__}); the log has the details."
     if owner.run:
-        if aborted := runs.abort(tx.connection, owner.run, tx.now, fault("InternalServerError", cause)):
-            trigger_id, state = aborted
-            if row := browsing.run(tx.connection, owner.run):
-                ended = (Status.ABORTED, tx.now - row.started, f"InternalServerError: {cause}")
-                tx.emit(RunSetAside(tx.now, row.workflow, row.id, *ended))
-            triggers.release(tx.connection, [trigger_id], tx.now)
-            if state.caller:
-                tx.answer_caller(state.caller, replies.NO_RESPONSE)
-        return
-    wakes.delete_of_trigger(tx.connection, owner.trigger)
-    if suspended := triggers.suspend(tx.connection, owner.trigger):
+        _abort_run(tx, owner.run, cause)
+    else:
+        _suspend_trigger(tx, owner.trigger, cause)
+    log.error("Setting aside %s, which cannot be handled.", owner, exc_info=error)
+
+
+def _abort_run(tx: Transaction, run_id: str, cause: str) -> None:
+    if aborted := runs.abort(tx.connection, run_id, tx.now, fault("InternalServerError", cause)):
+        trigger_id, state = aborted
+        if row := browsing.run(tx.connection, run_id):
+            ended = (Status.ABORTED, tx.now - row.started, f"InternalServerError: {cause}")
+            tx.emit(RunSetAside(tx.now, row.workflow, row.id, *ended))
+        triggers.release(tx.connection, [trigger_id], tx.now)
+        if state.caller:
+            tx.answer_caller(state.caller, replies.NO_RESPONSE)
+
+
+def _suspend_trigger(tx: Transaction, trigger_id: int, cause: str) -> None:
+    wakes.delete_of_trigger(tx.connection, trigger_id)
+    if suspended := triggers.suspend(tx.connection, trigger_id):
         workflow_id, name = suspended
         message = f"Trigger '{name}' is set aside until the workflow is deployed or enabled again. {cause}"
         workflows.set_fault(tx.connection, workflow_id, message)

@@ -6,7 +6,9 @@ Parsing a definition costs more than a short run of it. Done ahead, that cost ma
 from contextlib import suppress
 from time import perf_counter
 
+from tickwork.allowance import Allowance, permit
 from tickwork.definition.types import CallKind
+from tickwork.definition.workflow import Workflow
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter.behaviour import compile_ahead
 from tickwork.runtime.runtime import Runtime
@@ -42,9 +44,19 @@ class Prefetch:
             while self._coming and perf_counter() < deadline:
                 batch, self._coming[-size:] = self._coming[-size:], []
                 size *= 2  # Few queries for small definitions, and a look at the time after a huge one.
-                for version in catalog.load(connection, batch):
-                    compile_ahead(version.workflow.body.roots)
-                    self.found_http |= any(
-                        each.type.calls is CallKind.HTTP for each in version.workflow.actions.values()
-                    )
+                workflows = [version.workflow for version in catalog.load(connection, batch)]
+                self.found_http = self.found_http or any(map(_calls_http, workflows))
+                with Allowance(perf_counter):  # What it cuts short is compiled when it runs.
+                    for workflow in workflows:
+                        _compile(workflow)
         return bool(self._coming)
+
+
+def _calls_http(workflow: Workflow) -> bool:
+    return any(action.type.calls is CallKind.HTTP for action in workflow.actions.values())
+
+
+def _compile(workflow: Workflow) -> None:
+    for action in workflow.body.roots:
+        permit()
+        compile_ahead([action])

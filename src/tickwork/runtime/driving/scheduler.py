@@ -146,7 +146,7 @@ class Scheduler:
                 self._last_tick = time.monotonic()
                 if self._tick_error:
                     time.sleep(pause)
-                elif pause > 0 and not self._stopping:
+                elif pause > 0 and (self.engine.answers or not self._stopping):
                     self._nudge.wait(pause)
         finally:
             unsubscribe()
@@ -173,22 +173,27 @@ class Scheduler:
         try:
             tick = self.engine.tick()
         except Exception as error:
-            if repr(self._tick_error) != repr(error):
-                log.error("%s Trying again.", error, exc_info=not isinstance(error, StoreError))
-            self._tick_error = error
+            self._report(error)
             return LONGEST_SLEEP
-        if self._tick_error:
-            log.info("The scheduler is working again.")
-            self._tick_error = None
+        self._report(tick.error)
         with suppress(StoreError):  # The next tick reports it.
             self._cancel_unwanted_calls(tick)
         self._after_tick(tick)
+        if tick.error:
+            return _CHECK_SECONDS
         if not self.engine.paused and (self._retention.sweep() or self._prefetch_if_idle(tick.next_due)):
             return 0
         longest = _CHECK_SECONDS if self._calls.tickets() else LONGEST_SLEEP
         if tick.next_due is None:
             return longest
         return min((tick.next_due - self.runtime.clock()) / SECOND, longest)
+
+    def _report(self, error: Exception | None) -> None:
+        if error and repr(error) != repr(self._tick_error):
+            log.error("%s Trying again.", error, exc_info=None if isinstance(error, StoreError) else error)
+        elif self._tick_error and not error:
+            log.info("The scheduler is working again.")
+        self._tick_error = error
 
     def _cancel_unwanted_calls(self, tick: Tick) -> None:
         """A call is wanted while its row is in flight with the same attempt, whoever may have changed that."""

@@ -53,6 +53,8 @@ class VirtualScheduler:
     def tick(self) -> Instant | None:
         """One commit. Gives the time when there is next something to do."""
         tick = self.engine.tick()
+        if tick.error:
+            raise tick.error
         for call in tick.calls.values():
             if (answer := self._perform(call)) is not None:
                 self.engine.answers.append((call, answer))
@@ -62,8 +64,6 @@ class VirtualScheduler:
         if call.kind == CallKind.WORKER:
             return (offloading if call.run else trigger_offloading).perform_blocking(self.runtime, call)
         return self.answer(call)
-
-    step = tick  # TEMPORARY
 
     def steps_until(self, end: Instant) -> Iterator[None]:
         """Do all that is due before `end`, pausing after each commit, and leave the clock there."""
