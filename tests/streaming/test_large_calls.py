@@ -11,7 +11,7 @@ from tickwork.streaming.converter import BodyConverter
 
 def test_large_results_wait_for_room_and_one_workflow_cannot_take_it_all():
     async def main():
-        calls, reading = LargeCalls(BodyConverter()), asyncio.Queue()
+        calls, reading = LargeCalls(BodyConverter(), {}), asyncio.Queue()
 
         async def read(name, workflow_id, mebibytes):
             async def perform(_):

@@ -53,6 +53,7 @@ def workflows(url):
             Reply=respond("@last(body('Child'))"),
         ),
         "keyed": chain(Get=http(uri=f"{url}/get?code={KEY}"), Reply=respond("done")),
+        "keeper": chain(Get=get, Reply=respond("done")),
         "files": chain(
             Write=built_in("FileSystem", "createFile", filePath="a.bin", body="@triggerBody()"),
             Read=built_in("FileSystem", "getFileContentV2", filePath="a.bin"),
@@ -93,10 +94,13 @@ def served(tmp_path_factory):
     (folder / "share").mkdir()
     (folder / "tickwork.toml").write_text('[connections.c]\nroot = "share"\n')
     with Receiver() as receiver, Server(folder) as server:
-        outputs = {"echo": {"outputs": {"all": {"type": "Object", "value": {"body": "@triggerBody()"}}}}}
+        more = {
+            "echo": {"outputs": {"all": {"type": "Object", "value": {"body": "@triggerBody()"}}}},
+            "keeper": {"parameters": {"key": {"type": "SecureString", "defaultValue": KEY}}},
+        }
         paths = [
             server.write(
-                name, {"triggers": {"T": {"type": "Request"}}, "actions": actions, **outputs.get(name, {})}
+                name, {"triggers": {"T": {"type": "Request"}}, "actions": actions, **more.get(name, {})}
             )
             for name, actions in workflows(receiver.url).items()
         ]
@@ -154,10 +158,11 @@ def test_a_large_request_that_is_not_what_it_says_is_refused(served):
         assert reply.status == 400 and cause in reply.json()["error"]["message"]
 
 
-def test_a_large_answer_is_hidden_only_if_it_repeats_a_credential(served):
+@pytest.mark.parametrize("name", ["keyed", "keeper"])
+def test_a_large_answer_is_hidden_only_if_it_repeats_a_credential_or_a_secure_parameter(served, name):
     for ending, hidden in ((KEY, True), ("nothing", False)):
         served.receiver.script(Reply(200, "x" * 400_000 + ending))
-        link = served.managed("keyed", served.invoke("keyed"), "/actions/Get")["outputsLink"]
+        link = served.managed(name, served.invoke(name), "/actions/Get")["outputsLink"]
         assert ("uri" not in link) is hidden
 
 

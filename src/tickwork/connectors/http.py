@@ -8,11 +8,10 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tickwork import large
 from tickwork.connectors import chunked
 from tickwork.connectors.authentication import Authenticator
 from tickwork.connectors.certificates import trusting
-from tickwork.connectors.large_calls import until_stored
+from tickwork.connectors.large_calls import secrets_of, until_stored
 from tickwork.connectors.options import ConnectorOptions
 from tickwork.connectors.request import Request, build_request
 from tickwork.connectors.tokens import Tokens
@@ -23,14 +22,13 @@ from tickwork.interpreter import bodies, secrecy
 from tickwork.interpreter.model import Answer, Call, fault
 from tickwork.jsontext import dumps, member
 from tickwork.streaming.converter import BodyConverter
+from tickwork.streaming.spool import IN_MEMORY_BYTES
 
 if TYPE_CHECKING:
     from tickwork.connectors.transport import Response, Transport
 
 _SHORTEST_CREDENTIAL = 8
 """Anything shorter turns up in a response by chance."""
-_NEVER_APART_BYTES = large.APART // 8
-"""However its characters are escaped, a smaller body is never stored apart."""
 
 
 class Http:
@@ -70,8 +68,10 @@ class Http:
 
     async def _answer(self, call: Call, request: Request, response: Response, keys: Sequence[str]) -> Answer:
         status, headers, spool = response
-        secrets = _secrets(call, request, keys, len(spool)) if call.secret else ()
+        secrets = _unseen_credentials(request, keys) if call.secret else []
         secret = bool(secrets) and secrecy.reveals(dumps(headers), secrets)
+        if searched := len(spool) > IN_MEMORY_BYTES:
+            secrets = [*{*secrets, *secrets_of(call, self._environment)}]
         if member(headers, "Content-Length") is None:  # Observed: Azure reports one for every response.
             headers = headers | {"Content-Length": str(len(spool))}
         stated, error = member(headers, "Content-Type"), None
@@ -87,7 +87,9 @@ class Http:
             error = fault(problem.code, problem.message) if 200 <= status < 300 else None
         except LimitError as problem:
             return Answer(status, headers, error=fault(problem.code, problem.message), secret=secret)
-        return Answer(status, headers, decoded.value, error, secret=secret or decoded.has_secret)
+        return Answer(
+            status, headers, decoded.value, error, secret=secret or decoded.has_secret, searched=searched
+        )
 
     async def close(self) -> None:
         await self._authenticator.close()
@@ -110,14 +112,7 @@ class Http:
             return self._transport
 
 
-def _secrets(call: Call, request: Request, keys: Sequence[str], size: int) -> list[str]:
-    """What makes a response secret if it repeats it: the credentials that the workflow has not seen.
-
-    The interpreter searches for the rest, but not in a body that is stored apart.
-    """
-    unseen = [
-        each
-        for each in (*keys, *secrecy.credentials_in(request.headers))
-        if len(each) >= _SHORTEST_CREDENTIAL
-    ]
-    return unseen if size < _NEVER_APART_BYTES else [*{*unseen, *secrecy.credentials_in(call.inputs)}]
+def _unseen_credentials(request: Request, keys: Sequence[str]) -> list[str]:
+    """The keys and tokens that were sent, which the interpreter cannot search for."""
+    credentials = (*keys, *secrecy.credentials_in(request.headers))
+    return [each for each in credentials if len(each) >= _SHORTEST_CREDENTIAL]

@@ -7,12 +7,14 @@ count against a budget that calls wait for.
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tickwork import allowance, limits
+from tickwork.connectors.request import operation_of
+from tickwork.definition.workflow import WorkflowContext
 from tickwork.errors import StoreError, TickworkError
 from tickwork.interpreter import bodies, secrecy
 from tickwork.interpreter.model import Answer, Call
@@ -40,6 +42,14 @@ async def until_stored(convert: Callable[..., Awaitable[_T]], *arguments: Any) -
             await asyncio.sleep(_RETRY_SECONDS)
 
 
+def secrets_of(call: Call, environment: Mapping[str, str]) -> list[str]:
+    """What the interpreter would search an answer for. A large body is searched while it is being stored instead."""
+    credentials = (
+        secrecy.credentials_in(call.inputs, operation_of(call).type.secret_inputs) if call.secret else ()
+    )
+    return [*{*credentials, *WorkflowContext(call.version.workflow, environment).secrets}]
+
+
 def expect_result(size: int) -> None:
     """For a connector's thread, before it reads `size` bytes into memory: wait until the budget has room for them."""
     if size > allowance.CHARS and (claim := _current_claim.get()) is not None:
@@ -47,7 +57,8 @@ def expect_result(size: int) -> None:
 
 
 class LargeCalls:
-    def __init__(self, converter: BodyConverter) -> None:
+    def __init__(self, converter: BodyConverter, environment: Mapping[str, str] = {}) -> None:
+        self._environment = environment
         self._converter = converter
         self._budget = _Budget()
 
@@ -60,7 +71,7 @@ class LargeCalls:
                 await claim.take(chars := whole_chars(to_stored(call.inputs)))
                 call = call._replace(inputs=await self._whole(call.inputs, chars))
             answer = await perform(call)
-            return await self._stored(call, answer) if call.secret or bodies.is_large(answer.body) else answer
+            return await self._stored(call, answer) if bodies.is_large(answer.body) else answer
         finally:
             _current_claim.reset(previous)
             claim.release()
@@ -80,17 +91,12 @@ class LargeCalls:
         return call._replace(inputs=inputs)
 
     async def _stored(self, call: Call, answer: Answer) -> Answer:
-        """The interpreter does not search a body that is stored apart for credentials, so that is done here."""
         converter = self._converter
-        secrets = [*secrecy.credentials_in(call.inputs)] if call.secret else []
-        if (chars := await converter.on_thread(0, _chars, answer.body)) > allowance.CHARS:
-            body, has_secret = await until_stored(converter.split, answer.body, chars, secrets)
-        else:
-            body = answer.body
-            has_secret = bool(secrets) and await converter.on_thread(
-                0, pieces.reveals, [to_stored(body)], secrets
-            )
-        return answer._replace(body=body, secret=answer.secret or has_secret)
+        if (chars := await converter.on_thread(0, _chars, answer.body)) <= allowance.CHARS:
+            return answer
+        secrets = secrets_of(call, self._environment)
+        body, has_secret = await until_stored(converter.split, answer.body, chars, secrets)
+        return answer._replace(body=body, secret=answer.secret or has_secret, searched=True)
 
     async def _whole(self, value: Json, chars: int) -> Json:
         converter = self._converter

@@ -42,7 +42,7 @@ class Request(NamedTuple):
 
 def build_request(call: Call) -> tuple[Request, Json]:
     """The request without its body, and the value that is to be encoded as the body."""
-    inputs, operation = folded(call.inputs), _operation(call)
+    inputs, operation = folded(call.inputs), operation_of(call)
     url = own_url = parse_url(inputs.get("uri"), inputs.get("queries"))
     if call.follow is None:
         method, body = _method(inputs.get("method")), inputs.get("body")
@@ -62,7 +62,7 @@ def build_request(call: Call) -> tuple[Request, Json]:
     return Request(method, url, headers, b"", seconds, decompress, keep_json, foreign, chunked), body
 
 
-def _operation(call: Call) -> Operation:
+def operation_of(call: Call) -> Operation:
     workflow, name = call.version.workflow, call.name.lower()
     action, trigger = workflow.actions.get(name), workflow.triggers.get(name)
     # A trigger may share its name with an action. Only an action's call belongs to a run.

@@ -41,7 +41,7 @@ class Files(LargeValues, Protocol):
 
 
 def stream_binary(store: LargeValues, spool: Spool, content_type: str, secrets: Sequence[str]) -> Decoded:
-    content = pieces.put_string(lambda: map(base64_of, spool.pieces()), "", store)
+    content = large.put_stream(lambda: chain('"', map(base64_of, spool.pieces()), '"'), store)
     has_secret = pieces.reveals(codecs.iterdecode(spool.pieces(), "utf-8", "replace"), secrets)
     return Decoded({"$content-type": content_type, "$content": content}, has_secret)
 
