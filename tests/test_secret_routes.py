@@ -70,9 +70,9 @@ def test_a_poll_hides_an_answer_that_is_made_from_a_secret(site, receiver, input
 def test_a_trial_poll_hides_it_too(site, receiver):
     install(site, {}, poll(receiver, headers={"Authorization": f"Bearer {CORE}"}))
     with site.runtime.write() as tx:
-        gate = lock_trigger(tx, lookups.workflow(tx, "w"))
-        answer = site.loop.run_until_complete(site.connectors.perform(polling.trial(gate)))
-        polling.first_run(gate, answer._replace(secret=False))
+        locked = lock_trigger(tx, lookups.workflow(tx, "w"))
+        answer = site.loop.run_until_complete(site.connectors.perform(polling.trial(locked)))
+        polling.first_run(locked, answer._replace(secret=False))
     assert site.runs()[0]["trigger"]["outputs"] == MASK
 
 

@@ -117,3 +117,14 @@ def test_deleting_drops_the_batch_and_cancels_a_few_runs_at_a_time(world, monkey
         world.clock.now += SECOND
     assert count(world, "runs", "ended IS NULL") == 0
     assert count(world, "triggers") == count(world, "batches") == count(world, "large_holders") == 0
+
+
+def test_a_deleted_workflows_run_does_not_go_on_before_its_cancellation(world, monkeypatch):
+    monkeypatch.setattr(retiring, "_CANCELLED_AT_ONCE", 1)
+    world.deploy({"Nap": delay(5), "Work": http("Nap")}, SPLIT)
+    requests.send(world.runtime, "w", {}, [1, 2, 3])
+    world.advance()
+    world.do(deploying.delete, "w")
+    world.restart(down_for=10)
+    world.advance(1)
+    assert (world.calls, count(world, "runs", "ended IS NULL")) == ([], 0)

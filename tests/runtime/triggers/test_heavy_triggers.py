@@ -6,9 +6,10 @@ import pytest
 
 from tests.runtime.triggers.test_backfilling import backfill
 from tests.runtime.triggers.test_polling import ITEM, NOTHING, items, poll
-from tests.runtime.triggers.test_webhooks import BOTH, SUBSCRIBED, hook_trigger, sent
-from tests.world import REQUEST, act, child, compose, every, outputs, windows
+from tests.runtime.triggers.test_webhooks import BOTH, SUBSCRIBED, call_back, hook, hook_trigger, sent
+from tests.world import REQUEST, act, child, compose, delay, every, outputs, windows
 from tickwork import large
+from tickwork.errors import ConflictError
 from tickwork.instants import SECOND
 from tickwork.interpreter.model import Answer
 from tickwork.interpreter.preview import Preview
@@ -164,3 +165,17 @@ def test_the_servers_preview_does_not_evaluate_what_needs_a_worker(world):
     preview = Preview(workflow, trigger, trigger.schedule, {}, time.thread_time)
     assert "only if its conditions hold" in next(preview.firings(trigger.schedule.begin(now), now)).notes
     assert "tickwork next" in preview.remarks["triggers.T.conditions[0]"]
+
+
+def test_a_second_callback_is_refused_while_a_worker_has_the_run(world, monkeypatch):
+    world.do(callbacks.serve_at, "https://here.test")
+    world.answers["Hook"] = SUBSCRIBED
+    with monkeypatch.context() as patched:
+        patched.setattr("tickwork.runtime.offloading.perform_blocking", lambda *_: None)
+        run = world.run({"Hook": hook(), "Nap": delay(1), "Heavy": compose(f"@{TWO}", "Nap")}, 2)
+        call_back(world, run, "first")
+        with pytest.raises(ConflictError):
+            call_back(world, run, "second")
+    world.restart()
+    world.advance()
+    assert outputs(world.runs()[0], "Hook")["body"] == "first"

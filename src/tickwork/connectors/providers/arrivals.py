@@ -2,7 +2,7 @@
 
 Times cannot say: files share an mtime, and one that is moved in keeps its old one. So the cursor is the set of
 files that have been `seen`, as one short digest each, and whatever is not in it is new. It also has the paths of
-files that are `waiting` from the last listing; each of those is looked at again when its turn comes.
+files that are `waiting` from the last listing; each of those is looked at again when it is taken.
 """
 
 import base64
@@ -34,8 +34,8 @@ class Watch(NamedTuple):
 
 def poll_folder(root: Root, watch: Watch, cursor: JsonObject | None, shape: Callable[[File], Json]) -> Poll:
     state = cursor if cursor and cursor["waiting"] else _listed(root, watch, cursor)
-    turn, taken = state["waiting"][: watch.most], []
-    for path in turn:
+    oldest, taken = state["waiting"][: watch.most], []
+    for path in oldest:
         with suppress(FileNotFoundError, ServiceError):  # It stays unseen, for a later listing to find.
             if _is_ready(file := root.describe(path), root, watch):
                 taken.append(file)

@@ -3,7 +3,7 @@
 The service dates each write, but only to the second, and a listing can miss a blob that is written while it runs.
 So the cursor is a time, `since`, that trails the newest blob taken by more than a listing can last, and a short
 digest of each version `seen` from then on. It does not grow with the container. It also has the versions that are
-`waiting` from the last listing; one that has been replaced by its turn is left for the next listing to find.
+`waiting` from the last listing; one that has been replaced meanwhile is left for the next listing to find.
 """
 
 import hashlib
@@ -38,8 +38,10 @@ class _Version(NamedTuple):
 def poll_blobs(containers: Containers, watch: Watch, cursor: JsonObject | None) -> Poll:
     """Its body is a list of entries, the oldest first."""
     state = cursor if cursor and cursor["waiting"] else _listed(containers, watch, cursor)
-    turn, waiting = state["waiting"][: watch.most], state["waiting"][watch.most :]
-    taken = [entry for path, digest in turn if (entry := containers.find(path)) and _digest(entry) == digest]
+    oldest, waiting = state["waiting"][: watch.most], state["waiting"][watch.most :]
+    taken = [
+        entry for path, digest in oldest if (entry := containers.find(path)) and _digest(entry) == digest
+    ]
     after = state | {"waiting": waiting}
     return Poll(taken or None, cursor=None if after == cursor else after, more=bool(waiting) or state["more"])
 

@@ -126,7 +126,7 @@ def process_due(locked: LockedTrigger, share: int) -> Instant | None:
 
 
 def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> tuple[int, bool]:
-    """Gives how many were dealt with, and whether the next waits for something other than its turn."""
+    """Gives how many were dealt with, and whether the next waits for something other than the next tick."""
     tx, row = locked.tx, locked.row
     tx.flush()  # The schedule itself may just have run one of them.
     ran = set() if force else points.with_runs_among(tx.connection, row, [each.scheduled for each in firings])

@@ -1,7 +1,7 @@
 """The scheduler's two ways in: a trigger is due, or one of its calls has been answered.
 
-A trigger's turn is short. One that has more to do than its share, or than its time allows, is due again at once and so
-goes to the back of the line.
+A trigger gets little of each tick. One that has more to do than its share, or than its time allows, is due again at
+once, and so goes to the back of the line.
 """
 
 from collections.abc import Sequence
@@ -22,10 +22,10 @@ def process_due(tx: Transaction, row: TriggerRow, share: int, outages: Sequence[
     if row.retired:
         retiring.process_due(tx, row, share)
     else:
-        _take_turn(LockedTrigger(tx, row), share, outages)
+        _process(LockedTrigger(tx, row), share, outages)
 
 
-def _take_turn(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> None:
+def _process(locked: LockedTrigger, share: int, outages: Sequence[Outage]) -> None:
     tx, row, state, due = locked.tx, locked.row, locked.row.state, None
     if row.held:
         row.held = locked.start_queued(share)
@@ -59,7 +59,7 @@ def answered(tx: Transaction, call: Call, answer: Answer) -> None:
         case Resume() if row is not None and call.version.id == row.version_id:
             locked = LockedTrigger(tx, row)
             locked.from_worker = purpose, answer
-            _take_turn(locked, 1, facts.outages_since(tx.connection, row.next_at or tx.now))
+            _process(locked, 1, facts.outages_since(tx.connection, row.next_at or tx.now))
             return
         case Resume():
             pass

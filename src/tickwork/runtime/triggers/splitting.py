@@ -1,4 +1,4 @@
-"""Collecting the events that a trigger admits, so that no one step has to handle all 100,000 items of a `splitOn`."""
+"""Collecting the events that a trigger admits, so that no tick has to handle all the 100,000 items of a `splitOn`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -35,7 +35,7 @@ from tickwork.store.workflows import WorkflowRow
 
 CATCH_UP_RUNS = 100
 """Runs of a backlog, a backfill or a `splitOn` that may be busy at once, where the trigger sets no limit."""
-_TURN_SECONDS = 0.01
+_SECONDS_PER_TICK = 0.01
 
 _T = TypeVar("_T")
 
@@ -61,7 +61,7 @@ class LockedTrigger:
         """Whether it may go on to another run in this tick. The first question starts the clock."""
         if (timer := self.tx.runtime.timer) is None:
             return True
-        self._deadline = self._deadline or timer() + _TURN_SECONDS
+        self._deadline = self._deadline or timer() + _SECONDS_PER_TICK
         return timer() < self._deadline
 
     def has_room(self) -> bool:
@@ -96,9 +96,9 @@ class LockedTrigger:
         return Evaluator(self.tx.runtime, self.version, self.trigger, self.tx.now if at is None else at)
 
     def evaluate(self, subject: str, evaluation: Evaluation[_T], at: Instant | None = None) -> _T:
-        """For a trigger that is due. On `Deferred`, leave things so that its next turn asks for this `subject` again.
+        """For a trigger that is due. On `Deferred`, leave things so that it asks for this `subject` again.
 
-        That turn comes with the worker's answer. If things have changed and it does not ask, the answer is dropped.
+        It is next processed with the worker's answer at hand. If things have changed and it does not ask, that is dropped.
         """
         purpose = Resume(subject)
         if self.from_worker and self.from_worker[0] == purpose:
