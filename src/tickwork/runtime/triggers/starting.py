@@ -98,7 +98,7 @@ class LockedTrigger:
     def evaluate(self, subject: str, evaluation: Evaluation[_T], at: Instant | None = None) -> _T:
         """For a trigger that is due. On `Deferred`, leave things so that it asks for this `subject` again.
 
-        It is next processed with the worker's answer at hand. If things have changed and it does not ask, that is dropped.
+        It is processed again with the worker's answer at hand, which is dropped if it no longer asks.
         """
         purpose = Resume(subject)
         if self.from_worker and self.from_worker[0] == purpose:
