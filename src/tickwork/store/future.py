@@ -2,25 +2,20 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, exists, or_, select, text
+from sqlalchemy import Connection, exists, or_, select
 
-from tickwork.instants import Instant, parse_instant
-from tickwork.interpreter.model import Reason
+from tickwork.instants import Instant
 from tickwork.schedule import Position
-from tickwork.schedule.spans import Span
 from tickwork.store import facts
-from tickwork.store.browsing import is_named
-from tickwork.store.runs import parsed
 from tickwork.store.statements import Statement, arg
-from tickwork.store.tables import LOST_FIRING, actions, history, retentions, runs, triggers, wakes, workflows
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.tables import actions, retentions, runs, triggers, wakes, workflows
 
 COMMANDED = "commanded"
 """The fact that holds the latest time at which a command planned work, perhaps while no scheduler ran."""
 FIRST_USE = "first use"
 """The fact that holds the time at which the store was first used."""
 
-_t, _w, _r, _a, _h = triggers.c, workflows.c, runs.c, actions.c, history.c
+_t, _w, _r, _a = triggers.c, workflows.c, runs.c, actions.c
 _POSITIONS = Statement(
     lambda: select(_t.next_at, *(_t[name] for name in Position._fields)).where(
         _t.enabled, or_(_t.saved > arg(1), _t.mark > arg(1))
@@ -49,14 +44,6 @@ def backdate_first_use(connection: Connection, now: Instant) -> None:
 def positions(connection: Connection, now: Instant) -> Iterator[tuple[Position, Instant | None]]:
     """Of the enabled triggers that were saved or have fired after `now`, each with its next point."""
     return ((Position(*fields), next_at) for next_at, *fields in _POSITIONS.all(connection, now))
-
-
-def missed(connection: Connection, trigger: TriggerRow, now: Instant) -> list[Span]:
-    """The spans of firings after `now` that the trigger's history lists as missed."""
-    ours = (_h.workflow_id == trigger.workflow_id, is_named(_h.trigger_name, trigger.name))
-    query = select(_h.detail).where(*ours, text(LOST_FIRING), _h.reason == Reason.MISSED, _h.scheduled > now)
-    details = map(parsed, connection.scalars(query))
-    return [Span(parse_instant(detail["first"]), parse_instant(detail["last"])) for detail in details]
 
 
 def unfinished_runs(connection: Connection, now: Instant, workflow_id: int | None) -> list[str]:

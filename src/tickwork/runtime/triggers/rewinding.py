@@ -11,7 +11,7 @@ import logging
 from typing import NamedTuple
 
 from tickwork.findings import DefinitionError
-from tickwork.instants import EARLIEST, SECOND, Duration, Instant, iso, whole_seconds
+from tickwork.instants import Duration, Instant, iso
 from tickwork.interpreter.model import Cause, Record, Wake
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.state import ActionState
@@ -19,9 +19,8 @@ from tickwork.jsontext import member
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
 from tickwork.runtime.triggers.firing import record_missed
-from tickwork.schedule import Position, Schedule, never_fires_if_saved, replanning, spans
-from tickwork.schedule.spans import Span
-from tickwork.store import facts, future, points, triggers, wakes
+from tickwork.schedule import never_fires_if_saved, replanning, spans
+from tickwork.store import future, triggers, wakes
 from tickwork.store.runs import parsed
 from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
@@ -42,7 +41,7 @@ def rewind(tx: Transaction, by: Duration, correction: Correction | None) -> None
     wakes.bring_forward(tx.connection, tx.now, by)
     for row, version, schedule in trigger_sync.every_trigger(tx):
         if schedule and row.position:
-            position = _with_gaps_from_history(tx, row, schedule, row.position)
+            position = row.position
             if correction and position.saved > tx.now and not never_fires_if_saved(schedule, tx.now):
                 position = replanning.reanchored(schedule, position, tx.now)
             row.position = replanning.rewound(schedule, position, tx.now, tx.runtime.settings.grace)
@@ -65,8 +64,7 @@ def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
             trigger_sync.refuse_if_never_fires(tx, trigger)
             if missed := schedule.drop(row.position, tx.now - 1)[1]:
                 record_missed(tx, version, row.name, missed, trigger_sync.why_missed(row))
-            position = _with_gaps_from_history(tx, row, schedule, row.position)
-            row.position = replanning.rescheduled(schedule, position, tx.now)
+            row.position = replanning.rescheduled(schedule, row.position, tx.now)
         if row.state.poll is not None:
             row.state.poll.paused_until = None
         _rewind_poll(tx, row, 0, correction)
@@ -88,25 +86,6 @@ def why_waiting(row: TriggerRow, now: Instant) -> str | None:
         f"Trigger '{row.name}' waits: it {cause} {iso(until)}, which is still to come. "
         "If the clock is behind, put it right. If it was ahead, run `tickwork reschedule`."
     )
-
-
-def _with_gaps_from_history(
-    tx: Transaction, row: TriggerRow, schedule: Schedule, position: Position
-) -> Position:
-    """Format 0001 kept only the last firing. The history tells which earlier points were dropped and have no run."""
-    fired = position.spans
-    if schedule.sliding or not fired or fired[0].first > EARLIEST or fired[0].last <= tx.now:
-        return position
-    now, through = whole_seconds(tx.now), fired[0].last
-    unfired = future.missed(tx.connection, row, now)
-    if position.saved > now >= (facts.get_instant(tx.connection, facts.SWEPT) or EARLIEST):
-        unfired.append(Span(now, position.saved - SECOND))
-    for first, last in unfired:
-        first, last = max(first, now), min(last, through)
-        ran = next(points.with_runs_between(tx.connection, row, first, last + 1), last + SECOND)
-        if first < ran:
-            fired = spans.without_span(fired, Span(first, ran - SECOND))
-    return position.with_spans(fired)
 
 
 def _rewind_poll(tx: Transaction, row: TriggerRow, by: Duration, correction: Correction | None) -> None:

@@ -152,6 +152,8 @@ def _readable(
     tx: Transaction, rows: list[TriggerRow]
 ) -> Iterator[tuple[TriggerRow, Version, Schedule | None]]:
     for row in rows:
+        if row.due is None and not row.is_set_aside and workflows.get(tx.connection, row.workflow_id).fault:
+            continue  # A fault has set it aside, until its workflow is deployed or enabled again.
         try:
             version, trigger = tx.trigger_of(row)
         except Exception:  # It will be set aside, with its error, when it is next due.
