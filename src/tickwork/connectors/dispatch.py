@@ -41,7 +41,7 @@ class Connectors:
         self._environment = environment
         self._large_values = large_values
         converter = converter or BodyConverter()
-        self._large_calls = LargeCalls(converter)
+        self._large_calls = LargeCalls(converter, environment)
         self._http = Http(self._options, environment, converter)
         self._providers = Providers(self._options, environment, self._http)
 
