@@ -37,7 +37,6 @@ def respond(body, **inputs):
 
 def workflows(url):
     get, put = http(uri=f"{url}/get"), http(uri=f"{url}/put", method="PUT", body="@body('Get')")
-    put["inputs"]["retryPolicy"] = {"type": "fixed", "count": 1, "interval": "PT5S"}
     in_chunks = {"runtimeConfiguration": {"contentTransfer": {"transferMode": "Chunked"}}}
     child = {"host": {"workflow": {"id": "echo"}, "triggerName": "T"}, "body": "@triggerBody()"}
     typed = {"Content-Type": "@triggerOutputs()['headers']['Content-Type']"}

@@ -31,7 +31,7 @@ class GuardedAddressError(TickworkError):
 
 @lru_cache(maxsize=1024)
 def is_guarded(host: str) -> bool:
-    """Whether this spells a guarded address. Of a name, ask again about what it resolves to."""
+    """Whether the text is a forbidden address. A host name passes, so check what it resolves to as well."""
     try:
         if ":" not in host:  # As a proxy may read it: without escapes, wide digits or a last dot.
             host = unquote(host).encode("idna").decode().rstrip(".")

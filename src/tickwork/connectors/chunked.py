@@ -1,6 +1,6 @@
-"""A body that travels in several requests: a download that answers 206, and Azure's chunked upload.
+"""Bodies that take several requests: a download that answers 206, and Azure's chunked upload.
 
-All the requests belong to one call, so a retry or a crash begins the transfer again.
+All the requests belong to one call, so after a retry or a crash the transfer starts over.
 """
 
 from __future__ import annotations

@@ -50,13 +50,8 @@ class Http:
         """Raises TickworkError if no request can be made. `keys` are secrets that the workflow has not seen."""
         if any(map(holds_mask, secrecy.credentials_in(call.inputs))):
             raise TickworkError(f"A credential of the request {MASK_REFUSAL}")
-        request, body = build_request(call)
-        if body is not None:
-            content_type = member(request.headers, "Content-Type")
-            data, content_type = await until_stored(
-                self._converter.encode, call.version.workflow_id, body, content_type
-            )
-            request = request._replace(headers=bodies.with_type(request.headers, content_type), data=data)
+        encode = partial(until_stored, self._converter.encode, call.version.workflow_id)
+        request = await build_request(call, encode)
         request = await self._authenticator.applied(request, member(call.inputs, "authentication"))
         response = await chunked.transfer(request, self._exchange)
         if isinstance(response, Answer):

@@ -57,7 +57,7 @@ def expect_result(size: int) -> None:
 
 
 class LargeCalls:
-    def __init__(self, converter: BodyConverter, environment: Mapping[str, str] = {}) -> None:
+    def __init__(self, converter: BodyConverter, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._converter = converter
         self._budget = _Budget()
@@ -69,7 +69,7 @@ class LargeCalls:
         try:
             if holds_large(call.inputs):
                 await claim.take(chars := whole_chars(to_stored(call.inputs)))
-                call = call._replace(inputs=await self._whole(call.inputs, chars))
+                call = call._replace(inputs=await self._whole(call, call.inputs, chars))
             answer = await perform(call)
             return await self._stored(call, answer) if bodies.is_large(answer.body) else answer
         finally:
@@ -86,21 +86,23 @@ class LargeCalls:
                         f"'{name[:100]}' is over the limit of {allowance.CHARS:,} characters."
                         " Only 'body' may be larger."
                     )
-                value = await self._whole(value, chars)
+                value = await self._whole(call, value, chars)
             inputs[name] = value
         return call._replace(inputs=inputs)
 
     async def _stored(self, call: Call, answer: Answer) -> Answer:
-        converter = self._converter
-        if (chars := await converter.on_thread(0, _chars, answer.body)) <= allowance.CHARS:
+        converter, owner = self._converter, call.version.workflow_id
+        if (chars := await converter.on_thread(owner, 0, _chars, answer.body)) <= allowance.CHARS:
             return answer
         secrets = secrets_of(call, self._environment)
-        body, has_secret = await until_stored(converter.split, answer.body, chars, secrets)
+        body, has_secret = await until_stored(converter.split, owner, answer.body, chars, secrets)
         return answer._replace(body=body, secret=answer.secret or has_secret, searched=True)
 
-    async def _whole(self, value: Json, chars: int) -> Json:
+    async def _whole(self, call: Call, value: Json, chars: int) -> Json:
         converter = self._converter
-        return await until_stored(converter.on_thread, chars, pieces.whole, value, converter.store)
+        return await until_stored(
+            converter.on_thread, call.version.workflow_id, chars, pieces.whole, value, converter.store
+        )
 
 
 class _Budget:

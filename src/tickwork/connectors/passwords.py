@@ -1,4 +1,4 @@
-"""The secrets that the settings hold, so that a workflow which reads the same variable does not show it."""
+"""Collects the secrets in the settings, so that they stay hidden if a workflow reads the same variable."""
 
 from collections.abc import Iterator
 

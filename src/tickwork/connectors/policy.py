@@ -37,7 +37,7 @@ class Policy:
             raise GuardedAddressError(host)
 
     def check_url(self, url: object) -> None:
-        """What is no URL passes. Whoever uses it says what is wrong with it."""
+        """Check a URL's host. A malformed URL passes, and is reported by the code that uses it."""
         with suppress(ValueError):
             self.check(urlsplit(str(url).strip()).hostname or "")
 
@@ -52,7 +52,7 @@ class Policy:
                     raise GuardedAddressError(host)
 
     def allowed(self, host: str, found: Sequence[T], address_of: Callable[[T], str] = str) -> list[T]:
-        """Of what a name resolves to, what may be dialled. Raises if nothing may."""
+        """Those of a host's addresses that may be dialled. Raises if none may."""
         allowed = [each for each in found if not (self._guarded and is_guarded(address_of(each)))]
         if found and not allowed:
             raise GuardedAddressError(host)

@@ -1,7 +1,8 @@
-"""Builds the HTTP request that a call's inputs describe. Pure."""
+"""Builds the HTTP request that a call's inputs describe."""
 
 import base64
 import ssl
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -13,9 +14,11 @@ from tickwork.errors import TickworkError
 from tickwork.expressions.charsets import utf8
 from tickwork.expressions.values import to_text
 from tickwork.instants import SECOND, parse_duration
+from tickwork.interpreter.bodies import with_type
 from tickwork.interpreter.headers import header_text, without, written_headers
 from tickwork.interpreter.model import Call
 from tickwork.jsontext import Json, JsonObject, folded, member
+from tickwork.streaming.converter import Encoded
 from tickwork.streaming.spool import Spool
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE")
@@ -40,8 +43,8 @@ class Request(NamedTuple):
     """Where the part of `data` that is to be sent starts and stops, if that is not all of it."""
 
 
-def build_request(call: Call) -> tuple[Request, Json]:
-    """The request without its body, and the value that is to be encoded as the body."""
+async def build_request(call: Call, encode: Callable[[Json, str | None], Awaitable[Encoded]]) -> Request:
+    """`encode` gives a body's bytes and type, from its value and the Content-Type that the workflow set."""
     inputs, operation = folded(call.inputs), operation_of(call)
     url = own_url = parse_url(inputs.get("uri"), inputs.get("queries"))
     if call.follow is None:
@@ -50,6 +53,10 @@ def build_request(call: Call) -> tuple[Request, Json]:
         method, body, url = "GET", None, resolve(own_url, call.follow)
     foreign = url.origin != own_url.origin
     headers = {} if foreign else _own_headers(inputs, own_url.login)
+    data: bytes | Spool = b""
+    if body is not None:
+        data, content_type = await encode(body, member(headers, "Content-Type"))
+        headers = with_type(headers, content_type)
     if not foreign and "suppressworkflowheaders" not in operation.options:
         headers = without(workflow_headers(call), *map(str.lower, headers)) | headers
     decompress = "disableautomaticdecompression" not in operation.options
@@ -59,7 +66,7 @@ def build_request(call: Call) -> tuple[Request, Json]:
     seconds = _seconds(call, operation)
     mode = to_text(operation.configuration("contentTransfer", "transferMode"))
     chunked = mode.lower() == "chunked" and method in ("POST", "PUT")
-    return Request(method, url, headers, b"", seconds, decompress, keep_json, foreign, chunked), body
+    return Request(method, url, headers, data, seconds, decompress, keep_json, foreign, chunked)
 
 
 def operation_of(call: Call) -> Operation:

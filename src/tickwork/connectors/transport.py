@@ -102,7 +102,7 @@ class Transport:
         )
 
     async def exchange(self, request: Request) -> Response | Answer:
-        """The response; or, if none came, the answer that says why."""
+        """Send the request. Gives the response or, if none came, an answer that says why."""
         url, peer = self._checked(request.url), request.url.origin.authority
         if proxy := self._proxies and self._proxies.for_origin(request.url.origin):
             peer += f" (through the proxy in {proxy.variable})"

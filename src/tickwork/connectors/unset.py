@@ -1,4 +1,4 @@
-"""Saying what the settings lack, in the same words at deploy time and at run time."""
+"""The error for a missing setting, worded the same at deploy time and at run time."""
 
 import json
 import re

@@ -90,8 +90,8 @@ def headers_of(run: Run) -> dict[str, str]:
 
 
 def as_received(headers: dict[str, str], body: Json) -> tuple[dict[str, str], Json]:
-    """Of a request to a run that does not come over HTTP: the headers and the body as they would have arrived."""
-    return (headers, body) if holds_large(body) else bodies.as_received(headers, body)
+    """A simulated request's headers and body, as they would have arrived over HTTP."""
+    return bodies.as_received(headers, body)
 
 
 def to_child(headers: dict[str, str], body: Json) -> JsonObject:

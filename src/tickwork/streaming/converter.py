@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from tickwork import allowance, large, limits
 from tickwork.expressions.content import envelope
@@ -32,7 +33,7 @@ class Encoded(NamedTuple):
 
 
 class BodyConverter:
-    """The `owner` of a conversion is the workflow whose share of the workers it takes.
+    """The `owner` of a conversion is the workflow whose share of the threads and workers it takes.
 
     Past a worker's limit a conversion raises `LimitError`, and while the store is away `StoreError`.
     Without a store, every value is whole.
@@ -43,6 +44,7 @@ class BodyConverter:
         self._workers = workers or Workers()
         self._short_jobs = ThreadPoolExecutor(_THREADS, "tickwork-convert")
         self._long_jobs = ThreadPoolExecutor(_THREADS, "tickwork-stream")
+        self._shares: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
     @property
     def store(self) -> LargeValues:
@@ -62,12 +64,14 @@ class BodyConverter:
         if size < bodies.LARGE_BYTES:
             return _decode_in_memory(spool, content_type, secrets, as_bytes)
         if size <= IN_MEMORY_BYTES or self._store is None:
-            return await self.on_thread(size, _decode_in_memory, spool, content_type, secrets, as_bytes)
+            return await self.on_thread(
+                owner, size, _decode_in_memory, spool, content_type, secrets, as_bytes
+            )
         arguments = (self.store, spool, content_type, secrets)
         if as_bytes or bodies.is_binary(content_type):
-            return await self.on_thread(size, conversions.stream_binary, *arguments)
+            return await self.on_thread(owner, size, conversions.stream_binary, *arguments)
         if bodies.is_text(content_type) and (
-            decoded := await self.on_thread(size, conversions.stream_text, *arguments)
+            decoded := await self.on_thread(owner, size, conversions.stream_text, *arguments)
         ):
             return decoded
         return await self._in_worker(owner, spool, conversions.decode_whole, size, content_type, secrets)
@@ -76,11 +80,13 @@ class BodyConverter:
         """As `bodies.encode`, of a value that may be or hold `Large` parts."""
         if not bodies.is_large(value):
             return Encoded(*bodies.encode(value, content_type))
-        if encoded := await self.on_thread(0, self._encode_in_memory, value, content_type):
+        if encoded := await self.on_thread(owner, 0, self._encode_in_memory, value, content_type):
             return encoded
         if sent_type := bodies.type_of_stored_bytes(value, content_type):
             content, spool = value["$content"], Spool()
-            if await self.on_thread(content.chars, conversions.stream_content, self.store, content, spool):
+            if await self.on_thread(
+                owner, content.chars, conversions.stream_content, self.store, content, spool
+            ):
                 bodies.check_size(len(spool))
                 return Encoded(spool, sent_type)
         spool = Spool()
@@ -88,23 +94,29 @@ class BodyConverter:
             spool, await self._in_worker(owner, spool, conversions.encode_whole, value, content_type)
         )
 
-    async def split(self, value: Json, chars: int, secrets: Sequence[str]) -> Decoded:
+    async def split(self, owner: Hashable, value: Json, chars: int, secrets: Sequence[str]) -> Decoded:
         """As `large.split`, of a value that is whole in memory and about `chars` long."""
         if self._store is None:
             return Decoded(value, False)
-        return await self.on_thread(chars, conversions.stream_value, self._store, value, secrets)
+        return await self.on_thread(owner, chars, conversions.stream_value, self._store, value, secrets)
 
     async def as_json(self, owner: Hashable, stored: str) -> Spool:
         """Stored text as the JSON that users are shown, with its parts filled in."""
         spool = Spool()
-        if not await self.on_thread(whole_chars(stored), conversions.stream_json, self.store, stored, spool):
+        if not await self.on_thread(
+            owner, whole_chars(stored), conversions.stream_json, self.store, stored, spool
+        ):
             await self._in_worker(owner, spool := Spool(), conversions.json_whole, stored)
         return spool
 
-    async def on_thread(self, size: int, function: Callable[..., _T], *arguments: Any) -> _T:
-        """Run a job that handles `size` bytes in pieces. A short one never queues behind long ones."""
+    async def on_thread(self, owner: Hashable, size: int, function: Callable[..., _T], *arguments: Any) -> _T:
+        """Run a job that handles `size` bytes in pieces.
+
+        A short job never queues behind long ones, and no job behind more than a few of another owner's.
+        """
         threads = self._short_jobs if size <= _SHORT_JOB_BYTES else self._long_jobs
-        return await asyncio.get_running_loop().run_in_executor(threads, function, *arguments)
+        async with self._shares.setdefault((owner, threads), asyncio.Semaphore(_THREADS)):
+            return await asyncio.get_running_loop().run_in_executor(threads, function, *arguments)
 
     async def _in_worker(
         self, owner: Hashable, spool: Spool, function: Callable[..., _T], *arguments: Any

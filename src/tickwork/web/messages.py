@@ -52,7 +52,7 @@ async def outputs_of(
             if len(spool) < bodies.LARGE_BYTES:
                 _require_utf_8(spool)
             else:
-                await converter.on_thread(len(spool), _require_utf_8, spool)
+                await converter.on_thread(owner, len(spool), _require_utf_8, spool)
         body, has_credential = await converter.decode(owner, spool, content_type, credentials)
     except bodies.BodyError as error:
         raise TickworkError(error.message, "InvalidRequestContent") from None

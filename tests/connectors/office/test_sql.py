@@ -9,7 +9,7 @@ from tests.servers import free_port
 from tickwork import limits
 from tickwork.connectors.providers.sql import sqlserver
 from tickwork.connectors.providers.sql.address import pairs_in, sql_server_url
-from tickwork.connectors.providers.sql.results import Allowance
+from tickwork.connectors.providers.sql.results import Quota
 from tickwork.errors import TickworkError
 from tickwork.jsontext import dumps, read_number
 
@@ -309,9 +309,9 @@ def test_what_sql_server_is_sent():
         ("Sum", 1, "decimal", 9, 2),
     ]
     driver = Recorded([parameters], [["a", (1,)], ["tickwork_return_code Sum", (7, 2.5)]], [[""]])
-    outcome = sqlserver.DIALECT.call(driver, Allowance(60), "dbo.[a]]b]", {"day": "x", "sum": 1})
+    outcome = sqlserver.DIALECT.call(driver, Quota(60), "dbo.[a]]b]", {"day": "x", "sum": 1})
     assert outcome == ([[{"a": 1}]], {"Sum": 2.5}, 7)
-    assert sqlserver.DIALECT.query(driver, Allowance(60), "EXEC p @a = @a", {"a": 1, "b": "x"}) == []
+    assert sqlserver.DIALECT.query(driver, Quota(60), "EXEC p @a = @a", {"a": 1, "b": "x"}) == []
     assert driver.batches[1] == (
         "DECLARE @code int, @o1 decimal(9, 2) = ?; EXEC @code = [dbo].[a]]b] @Day = ?, @Sum = @o1 OUTPUT;"
         " SELECT @code AS tickwork_return_code, @o1 AS [Sum]",

@@ -1,4 +1,4 @@
-"""In Azure, one connection can reach many storage accounts. Here it reaches one, and work must not land in another."""
+"""Refuses an operation that names another storage account than its connection's. Azure would go to that account."""
 
 import re
 from urllib.parse import urlsplit

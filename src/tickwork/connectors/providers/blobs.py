@@ -1,4 +1,4 @@
-"""Azure Blob Storage, in the words of the built-in connector and of the managed one."""
+"""Azure Blob Storage, for both the built-in connector and the managed one."""
 
 import re
 from dataclasses import replace

@@ -52,7 +52,7 @@ class Connection(Values):
         return self.resolve(self.text(name))
 
     def resolve(self, path: str) -> Path:
-        """The same, for a path that is only a part of a value."""
+        """As `path`, for a path that is only a part of a value."""
         return Path.home() / path[2:] if path.startswith("~/") else self._folder / path
 
     def seconds(self, name: str, default: float) -> float:
@@ -60,12 +60,12 @@ class Connection(Values):
         return parse_duration(self.text(name)) / SECOND if name in self else default
 
     def tls(self) -> ssl.SSLContext:
-        """A context that verifies servers. Making one takes a while, so it is for `open`."""
+        """A context that verifies servers. Making one takes a while, so call it in `open`."""
         return self.policy.tls()
 
 
 def secrets_in(value: Json, name: str = "") -> Iterator[str]:
-    """Whatever of a connection's values must not be shown: passwords, connection strings, and the keys in those."""
+    """The connection's values that must not be shown: passwords, connection strings, and the keys in those."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from secrets_in(item, key)

@@ -34,7 +34,7 @@ class FolderEntry(NamedTuple):
 
     @property
     def etag(self) -> str | None:
-        """A listing leaves out the quotes that a header has."""
+        """The ETag in quotes, as a header has it. A listing leaves them out."""
         known = self.properties or self.container_properties
         return '"{}"'.format(known.etag.strip('"')) if known else None
 
@@ -100,7 +100,7 @@ class Containers:
             return None
 
     def upload(self, path: str, content: Content, *, overwrite: bool) -> FolderEntry:
-        """It is described from the answer: the connection may lack the right to read, or the blob be gone."""
+        """Describes the new blob from the service's answer, since the connection may lack the right to read it."""
         from azure.storage.blob import BlobProperties, BlobType, ContentSettings
 
         settings = ContentSettings(content_type=content.type or UNTYPED)
@@ -155,7 +155,7 @@ class Containers:
                 raise
 
     def copy(self, source: str, destination: str, *, overwrite: bool) -> FolderEntry:
-        """The service copies, and may go on after it has answered. The next action may delete the source."""
+        """Have the service copy the blob, and wait until it is done: the next action may delete the source."""
         from azure.core import MatchConditions
 
         blob, give_up = self._blob(destination), time.monotonic() + self.timeout

@@ -1,4 +1,4 @@
-"""What the connectors that hold files share: a value as a file's content, the designer's ids, and batches."""
+"""Shared by the file and blob connectors: a value as a file's content, the designer's ids, and batch sizes."""
 
 import base64
 import mimetypes

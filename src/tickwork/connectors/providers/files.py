@@ -57,7 +57,7 @@ def _read(connection: Connection) -> Root:
 
 
 def _explain(error: Exception) -> ServiceError | None:
-    """Any other failure, such as a full disk or a share that has gone away, may pass."""
+    """Any other failure, such as a full disk or a share that has gone away, is transient."""
     if isinstance(error, UnicodeError):
         return ServiceError("The path holds a character that no file's name can.")
     if not isinstance(error, OSError):

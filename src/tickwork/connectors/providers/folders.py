@@ -1,4 +1,4 @@
-"""Files below a root folder, which no path leaves."""
+"""File access that is confined to one root folder."""
 
 import ctypes
 import os

@@ -1,4 +1,4 @@
-"""The parameters that a spelling declares, and how those that a workflow gives fall short of them. Pure.
+"""Reads an operation's parameter declarations, and checks a workflow's parameters against them. Pure.
 
 A declaration is one string, such as "queue* message*{To* Data:byte} priority!". After a name may come:
 

@@ -1,4 +1,4 @@
-"""From an operation's inputs to how it is carried out. Deploying and running both ask, so they cannot disagree."""
+"""Decides how an operation is carried out: by a connector here, or by Azure. Deploying and running both use it."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -51,7 +51,7 @@ def settings_for(target: Target, options: ConnectorOptions) -> ConnectionSetting
 
 
 def with_stated_api(target: Target, options: ConnectorOptions) -> Target:
-    """The settings have the last word, for a connection whose API nothing else names."""
+    """Take the API from the connection's settings, if nothing else names it."""
     stated = settings_for(target, options)
     return target._replace(service=str(stated.values.get("api", target.service))) if stated else target
 

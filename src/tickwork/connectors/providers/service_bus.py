@@ -1,4 +1,4 @@
-"""Azure Service Bus: sending to a queue or a topic, which are the same to a sender."""
+"""Azure Service Bus: sending to a queue or a topic, which work the same for a sender."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class _Bus:
         self._client.close()
 
     def send(self, entity: str, messages: list[ServiceBusMessage]) -> None:
-        """Several go as one batch, which the service takes whole or not at all."""
+        """Several messages go as one batch, which the service takes whole or not at all."""
         if self._only and self._only.lower() != entity.lower():
             raise ServiceError(
                 f"The connection string is only for '{self._only}', which is its EntityPath.", 401

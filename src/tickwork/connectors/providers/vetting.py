@@ -1,4 +1,4 @@
-"""What is wrong with an operation's parameters: at deploy time as far as they are known, the rest in a run. Pure."""
+"""Checks an operation's parameters: at deploy time as far as they are known, and the rest in a run. Pure."""
 
 import re
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ def foreseen(kind: str, inputs: JsonObject, match: Match, settings: object) -> I
 def refuse_in_a_run(
     kind: str, inputs: JsonObject, match: Match, settings: object, written: Json, context: WorkflowContext
 ) -> None:
-    """Raises for what the deploy could not see. What it could, a workflow stored by an earlier release may have."""
+    """Raise only for faults that the deploy could not see. A workflow stored by an earlier release may have others."""
     if not (found := [each for each in _findings(kind, inputs, match, settings) if each.blocks]):
         return
     outlined = outline(written, context)

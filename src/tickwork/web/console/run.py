@@ -97,9 +97,8 @@ async def _download(request: Request) -> Response:
 
 async def _outputs(request: Request) -> Response:
     run = await in_read(request, _readable_run, request)
-    return await stored_json(
-        request, run.workflow_id, await in_read(request, queries.run_outputs, run) or "{}"
-    )
+    stored = await in_read(request, queries.run_outputs, run)
+    return await stored_json(request, run.workflow_id, stored or "{}")
 
 
 async def _cancel(request: Request) -> Response:

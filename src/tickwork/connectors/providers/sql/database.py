@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from tickwork.connectors.providers.sql.address import Address
 from tickwork.connectors.providers.sql.dialect import Dialect
-from tickwork.connectors.providers.sql.results import Allowance, Outcome, Rows
+from tickwork.connectors.providers.sql.results import Outcome, Quota, Rows
 from tickwork.connectors.providers.sql.tables import Table
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.jsontext import JsonObject
@@ -39,30 +39,30 @@ class Database:
     def query(self, text: str, values: JsonObject, deadline: float) -> list[Rows]:
         if "\0" in text:  # A driver would end the statement there, and perhaps lose its WHERE.
             raise ServiceError("The query holds a NUL character. Remove it.")
-        with self._session("AUTOCOMMIT", deadline) as (connection, allowance):
-            return self._dialect.query(connection.connection.driver_connection, allowance, text, values)
+        with self._session("AUTOCOMMIT", deadline) as (connection, quota):
+            return self._dialect.query(connection.connection.driver_connection, quota, text, values)
 
     def call(self, procedure: str, values: JsonObject, deadline: float) -> Outcome:
         """Outside a transaction, so that the procedure may commit."""
-        with self._session("AUTOCOMMIT", deadline) as (connection, allowance):
-            return self._dialect.call(connection.connection.driver_connection, allowance, procedure, values)
+        with self._session("AUTOCOMMIT", deadline) as (connection, quota):
+            return self._dialect.call(connection.connection.driver_connection, quota, procedure, values)
 
     @contextmanager
     def table(self, name: str, deadline: float) -> Iterator[Table]:
-        with self._session(None, deadline) as (connection, allowance):
-            yield Table(connection, allowance, self._dialect.cell, name)
+        with self._session(None, deadline) as (connection, quota):
+            yield Table(connection, quota, self._dialect.cell, name)
 
     @contextmanager
-    def _session(self, isolation: str | None, deadline: float) -> Iterator[tuple[sa.Connection, Allowance]]:
-        allowance = Allowance(deadline - time.monotonic() - self.address.timeout * _SPARE_SHARE)
+    def _session(self, isolation: str | None, deadline: float) -> Iterator[tuple[sa.Connection, Quota]]:
+        quota = Quota(deadline - time.monotonic() - self.address.timeout * _SPARE_SHARE)
         try:
             with self._engine.connect() as connection:
                 if isolation:
                     connection.execution_options(isolation_level=isolation)
-                allowance.check_time()
-                self._dialect.limit(connection.connection.driver_connection, allowance)
-                yield connection, allowance
-                allowance.check_time()
+                quota.check_time()
+                self._dialect.limit(connection.connection.driver_connection, quota)
+                yield connection, quota
+                quota.check_time()
                 connection.connection.commit()
         except sa.exc.DBAPIError as error:
             raise self._dialect.explain(error.orig) from None

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from tickwork.connectors.providers.sql.address import Address
-from tickwork.connectors.providers.sql.results import Allowance, Outcome, Rows
+from tickwork.connectors.providers.sql.results import Outcome, Quota, Rows
 from tickwork.connectors.providers.sql.scripts import Statement
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.errors import TickworkError
@@ -24,17 +24,17 @@ FILTER = object()
 class Dialect(NamedTuple):
     arguments: Callable[[Address], dict[str, Any]]
     """What the driver is given to connect, beside the URL."""
-    limit: Callable[[Driver, Allowance], None]
+    limit: Callable[[Driver, Quota], None]
     """Has the database stop a statement when the time is up."""
-    query: Callable[[Driver, Allowance, str, JsonObject], list[Rows]]
-    call: Callable[[Driver, Allowance, str, JsonObject], Outcome]
+    query: Callable[[Driver, Quota, str, JsonObject], list[Rows]]
+    call: Callable[[Driver, Quota, str, JsonObject], Outcome]
     cell: Callable[[Json, Any], object]
     """A value as it is bound to meet a column of that SQLAlchemy type, or to stand in a `FILTER`."""
     explain: Callable[[Any], ServiceError]
 
 
 def bound(value: Json) -> Any:
-    """An envelope is its bytes, an array or an object its JSON, and a number its digits."""
+    """The value to bind: an envelope's bytes, the JSON of an array or an object, or a number's digits."""
     if is_envelope(value):
         return bytes_of(value)
     if isinstance(value, float):
@@ -44,12 +44,12 @@ def bound(value: Json) -> Any:
 
 
 def needs_transaction(script: list[Statement]) -> bool:
-    """Several statements stand or fall together, so that a retry repeats none; unless they see to that."""
+    """Several statements need one, so that a retry repeats none of them, unless they manage their own."""
     return len(script) > 1 and not any(statement.verb in ("begin", "start", "vacuum") for statement in script)
 
 
 def find(name: str, known: Collection[str], what: str, status: int = 400) -> str:
-    """Workflows were written for SQL Server, where letter case does not count."""
+    """Look a name up in any letter case, as SQL Server does."""
     if name in known:
         return name
     alike = [each for each in known if each.lower() == name.lower()]

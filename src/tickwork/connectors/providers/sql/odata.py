@@ -33,7 +33,7 @@ _SUPPORTED = f"Here you can use: {', '.join([*_COMPARISONS, 'in', 'and', 'or', '
 
 
 def vet(options: Values) -> None:
-    """With no table at hand, any name passes for a column."""
+    """Check a filter's syntax. Without a table, any name counts as a column."""
     if text := options.text("$filter", "").strip():
         condition(text, literal, literal)
 

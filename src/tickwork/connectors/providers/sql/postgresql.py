@@ -19,7 +19,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, INTERVAL
 from tickwork.connectors.providers.sql import scripts
 from tickwork.connectors.providers.sql.address import Address
 from tickwork.connectors.providers.sql.dialect import FILTER, Dialect, Driver, bound, find, needs_transaction
-from tickwork.connectors.providers.sql.results import Allowance, Outcome, Rows, too_slow
+from tickwork.connectors.providers.sql.results import Outcome, Quota, Rows, too_slow
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.expressions.values import to_text
 from tickwork.jsontext import DecodedText, Json, JsonObject, read_number
@@ -65,8 +65,8 @@ def _arguments(address: Address) -> dict[str, object]:
     return {"connect_timeout": math.ceil(address.timeout)}
 
 
-def _limit(driver: Driver, allowance: Allowance) -> None:
-    driver.execute(f"{_timeout(allowance)}; SET TIME ZONE 'UTC'")
+def _limit(driver: Driver, quota: Quota) -> None:
+    driver.execute(f"{_timeout(quota)}; SET TIME ZONE 'UTC'")
     set_json_loads(_read_json, driver)
     driver.adapters.register_loader("interval", _Interval)
 
@@ -84,11 +84,11 @@ class _Interval(IntervalLoader):
         return text if "mon" in text or "year" in text else super().load(data)
 
 
-def _timeout(allowance: Allowance) -> str:
-    return f"SET statement_timeout = {max(int(allowance.seconds * 1000), 1)}"
+def _timeout(quota: Quota) -> str:
+    return f"SET statement_timeout = {max(int(quota.seconds * 1000), 1)}"
 
 
-def _query(driver: Driver, allowance: Allowance, text: str, values: JsonObject) -> list[Rows]:
+def _query(driver: Driver, quota: Quota, text: str, values: JsonObject) -> list[Rows]:
     # psycopg would send 200 as a smallint, whose square overflows.
     given = {
         name.lower(): Int4(value) if type(value) is int and abs(value) < 2**31 else bound(value)
@@ -97,22 +97,20 @@ def _query(driver: Driver, allowance: Allowance, text: str, values: JsonObject) 
     script = scripts.statements(text, scripts.POSTGRESQL, given, "$")
     if needs_transaction(script):
         driver.execute("BEGIN")
-    results = (
-        _run(driver, allowance, each.text, [given[name] for name in each.parameters]) for each in script
-    )
+    results = (_run(driver, quota, each.text, [given[name] for name in each.parameters]) for each in script)
     return [rows for rows in results if rows is not None]
 
 
-def _run(driver: Driver, allowance: Allowance, text: str, values: Sequence[object]) -> Rows | None:
+def _run(driver: Driver, quota: Quota, text: str, values: Sequence[object]) -> Rows | None:
     """Row by row, since `execute` would hold a result of any size before we could count it."""
-    allowance.check_time()
-    driver.execute(_timeout(allowance))  # The server counts it afresh for each statement.
+    quota.check_time()
+    driver.execute(_timeout(quota))  # The server counts it afresh for each statement.
     cursor = psycopg.RawCursor(driver)
     rows: Any = cursor.stream(text, values)
     try:
         if (first := next(rows, None)) is None:
             return []
-        return allowance.take([column.name for column in cursor.description or ()], chain([first], rows))
+        return quota.take([column.name for column in cursor.description or ()], chain([first], rows))
     except psycopg.ProgrammingError as error:
         if error.sqlstate is None and "didn't produce a result" in str(error):
             return None  # It has run, and is not of a kind that has rows.
@@ -121,7 +119,7 @@ def _run(driver: Driver, allowance: Allowance, text: str, values: Sequence[objec
         rows.close()
 
 
-def _call(driver: Driver, allowance: Allowance, written: str, values: JsonObject) -> Outcome:
+def _call(driver: Driver, quota: Quota, written: str, values: JsonObject) -> Outcome:
     routine = _routine(driver, written, values)
     given = {find(name, routine.names, "parameter"): _cell(value, None) for name, value in values.items()}
     unset = routine.having("b") if not routine.is_procedure else routine.having("bo")
@@ -130,9 +128,9 @@ def _call(driver: Driver, allowance: Allowance, written: str, values: JsonObject
     arguments = ", ".join(f"{Identifier(name).as_string()} => ${n}" for n, name in enumerate(given, 1))
     call = f"{Identifier(routine.schema, routine.name).as_string()}({arguments})"
     if routine.is_procedure:
-        outputs = _run(driver, allowance, f"CALL {call}", list(given.values()))
+        outputs = _run(driver, quota, f"CALL {call}", list(given.values()))
         return Outcome([], outputs[0] if outputs else {})
-    rows = _run(driver, allowance, f"SELECT * FROM {call}", list(given.values()))
+    rows = _run(driver, quota, f"SELECT * FROM {call}", list(given.values()))
     return Outcome([] if routine.is_void else [rows or []], {})
 
 

@@ -17,20 +17,20 @@ _CELL_BYTES = 16
 
 
 class Outcome(NamedTuple):
-    """Of a stored procedure."""
+    """What a stored procedure returned."""
 
     result_sets: list[Rows]
     output_parameters: JsonObject
     return_code: int = 0
 
 
-class Allowance:
-    """What one operation may still use."""
+class Quota:
+    """The time, rows and bytes that one operation may still use."""
 
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
         self._rows, self._bytes = limits.SQL_ROWS, limits.SQL_BYTES
-        self._expected = 4 * limits.MEBIBYTE
+        self._small = True
 
     @property
     def seconds(self) -> float:
@@ -53,10 +53,9 @@ class Allowance:
                     " Ask for less at a time.",
                     413,
                 )
-            if limits.SQL_BYTES - self._bytes > self._expected:
-                # How large it will be is not known, so room is asked for again whenever it has doubled.
-                expect_result(self._expected)
-                self._expected *= 2
+            if self._small and limits.SQL_BYTES - self._bytes > 4 * limits.MEBIBYTE:
+                self._small = False
+                expect_result(limits.SQL_BYTES)  # Nobody knows how many rows are still to come.
             self.check_time()
             taken.append(dict(zip(names, values, strict=True)))
         return taken

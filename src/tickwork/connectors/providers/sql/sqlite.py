@@ -11,7 +11,7 @@ from tickwork import limits
 from tickwork.connectors.providers.sql import scripts
 from tickwork.connectors.providers.sql.address import NO_PROCEDURES, Address
 from tickwork.connectors.providers.sql.dialect import FILTER, Dialect, bound, needs_transaction
-from tickwork.connectors.providers.sql.results import Allowance, Outcome, Rows, too_slow
+from tickwork.connectors.providers.sql.results import Outcome, Quota, Rows, too_slow
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.expressions.syntax import INTEGERS
 from tickwork.jsontext import Json, JsonObject
@@ -40,11 +40,11 @@ def _arguments(address: Address) -> dict[str, object]:
     return {"factory": _Connection}
 
 
-def _limit(driver: _Connection, allowance: Allowance) -> None:
-    driver.execute(f"PRAGMA busy_timeout = {int(allowance.seconds * 1000)}")
+def _limit(driver: _Connection, quota: Quota) -> None:
+    driver.execute(f"PRAGMA busy_timeout = {int(quota.seconds * 1000)}")
     driver.execute("PRAGMA foreign_keys = ON")
     driver.log = WriteAheadLog(driver)
-    driver.set_progress_handler(lambda: allowance.seconds <= 0, _STEPS_BETWEEN_LOOKS)
+    driver.set_progress_handler(lambda: quota.seconds <= 0, _STEPS_BETWEEN_LOOKS)
     driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.SQL_BYTES)
     # A connection gives one file. ATTACH and VACUUM INTO would reach any other; plain VACUUM attaches ''.
     driver.set_authorizer(
@@ -54,21 +54,21 @@ def _limit(driver: _Connection, allowance: Allowance) -> None:
     )
 
 
-def _query(driver: sqlite3.Connection, allowance: Allowance, text: str, values: JsonObject) -> list[Rows]:
+def _query(driver: sqlite3.Connection, quota: Quota, text: str, values: JsonObject) -> list[Rows]:
     given = {name.lower(): _cell(value, None) for name, value in values.items()}
     script, result_sets = scripts.statements(text, scripts.SQLITE, given, ":"), []
     if needs_transaction(script):
         driver.execute("BEGIN")
     for statement in script:
-        allowance.check_time()
+        quota.check_time()
         numbered = {str(number): given[name] for number, name in enumerate(statement.parameters, 1)}
         cursor = driver.execute(statement.text, numbered)
         if cursor.description:
-            result_sets.append(allowance.take([column[0] for column in cursor.description], cursor))
+            result_sets.append(quota.take([column[0] for column in cursor.description], cursor))
     return result_sets
 
 
-def _call(driver: sqlite3.Connection, allowance: Allowance, name: str, values: JsonObject) -> Outcome:
+def _call(driver: sqlite3.Connection, quota: Quota, name: str, values: JsonObject) -> Outcome:
     raise ServiceError(NO_PROCEDURES)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from tickwork.connectors.providers.sql.address import Address
 from tickwork.connectors.providers.sql.dialect import Dialect, Driver, bound, find
-from tickwork.connectors.providers.sql.results import Allowance, Outcome, Rows
+from tickwork.connectors.providers.sql.results import Outcome, Quota, Rows
 from tickwork.connectors.providers.sql.scripts import name_parts
 from tickwork.connectors.providers.table import ServiceError
 from tickwork.jsontext import JsonObject
@@ -35,17 +35,17 @@ def _arguments(address: Address) -> dict[str, object]:
     return arguments
 
 
-def _limit(driver: Driver, allowance: Allowance) -> None:
-    driver.timeout = max(int(allowance.seconds), 1)
+def _limit(driver: Driver, quota: Quota) -> None:
+    driver.timeout = max(int(quota.seconds), 1)
 
 
-def _query(driver: Driver, allowance: Allowance, text: str, values: JsonObject) -> list[Rows]:
+def _query(driver: Driver, quota: Quota, text: str, values: JsonObject) -> list[Rows]:
     given = list(map(bound, values.values()))
     declared = ", ".join(f"@{name} {_type_of(value)}" for name, value in zip(values, given, strict=True))
     batch = (
         f"DECLARE @q nvarchar(max) = ?, @d nvarchar(max) = ?; EXEC sp_executesql @q, @d{', ?' * len(given)}"
     )
-    return _run(driver, allowance, batch, [text, declared, *given])
+    return _run(driver, quota, batch, [text, declared, *given])
 
 
 def _type_of(value: object) -> str:
@@ -63,10 +63,10 @@ def _type_of(value: object) -> str:
     return "nvarchar(max)"
 
 
-def _call(driver: Driver, allowance: Allowance, written: str, values: JsonObject) -> Outcome:
+def _call(driver: Driver, quota: Quota, written: str, values: JsonObject) -> Outcome:
     """ODBC's Python drivers have no output parameters, so the batch selects them at its end."""
     procedure = ".".join(_quoted(part) for part in name_parts(written) if part)
-    known = {row["name"]: row for row in _run(driver, allowance, _PARAMETERS, [procedure])[0]}
+    known = {row["name"]: row for row in _run(driver, quota, _PARAMETERS, [procedure])[0]}
     given = {find(name, known, f"parameter of {procedure} named"): bound(v) for name, v in values.items()}
     outputs = {name: f"@o{place}" for place, name in enumerate(known) if known[name]["is_output"]}
     inputs = [name for name in given if name not in outputs]
@@ -84,7 +84,7 @@ def _call(driver: Driver, allowance: Allowance, written: str, values: JsonObject
         f" SELECT @code AS {_RETURN_CODE}{selected}"
     )
     ordered = [given[name] for name in (*outputs, *inputs) if name in given]
-    *result_sets, [last] = _run(driver, allowance, batch, ordered)
+    *result_sets, [last] = _run(driver, quota, batch, ordered)
     code = last.pop(_RETURN_CODE)
     return Outcome(result_sets, last, code)
 
@@ -100,14 +100,14 @@ def _quoted(name: str) -> str:
     return f"[{name.replace(']', ']]')}]"
 
 
-def _run(driver: Driver, allowance: Allowance, batch: str, values: Sequence[object]) -> list[Rows]:
+def _run(driver: Driver, quota: Quota, batch: str, values: Sequence[object]) -> list[Rows]:
     """Every result is stepped through: an error in a later statement is raised only on reaching it."""
     cursor, result_sets = driver.cursor(), []
     cursor.execute(batch, values)
     while True:
         if cursor.description:
             names = [column[0] for column in cursor.description]
-            result_sets.append(allowance.take(names, iter(cursor.fetchone, None)))
+            result_sets.append(quota.take(names, iter(cursor.fetchone, None)))
         if not cursor.nextset():
             return result_sets
 

@@ -1,4 +1,4 @@
-"""The rows of one table. Every name is one that the database itself has given, and every value is bound."""
+"""The rows of one table. Names in the SQL come only from the database's catalog, and every value is bound."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy.types import NullType
 from tickwork.connectors.providers.request import Values
 from tickwork.connectors.providers.sql import odata
 from tickwork.connectors.providers.sql.dialect import FILTER, find
-from tickwork.connectors.providers.sql.results import Allowance, Rows
+from tickwork.connectors.providers.sql.results import Quota, Rows
 from tickwork.connectors.providers.sql.scripts import name_parts
 from tickwork.errors import TickworkError
 from tickwork.expressions.content import from_base64
@@ -26,11 +26,11 @@ class Table:
     def __init__(
         self,
         connection: sa.Connection,
-        allowance: Allowance,
+        quota: Quota,
         cell: Callable[[Json, Any], object],
         written: str,
     ) -> None:
-        self._connection, self._allowance, self._cell = connection, allowance, cell
+        self._connection, self._quota, self._cell = connection, quota, cell
         self._inspector = inspector = sa.inspect(connection)
         schema, name = name_parts(written)
         if schema:
@@ -76,7 +76,7 @@ class Table:
 
     def _rows(self, statement: sa.Executable) -> Rows:
         with self._connection.execute(statement) as result:
-            return self._allowance.take(list(map(str, result.keys())), result)
+            return self._quota.take(list(map(str, result.keys())), result)
 
     def _column(self, name: str) -> sa.ColumnClause[Any]:
         return self._table.c[find(name, self._types, "column")]
