@@ -287,7 +287,7 @@ def test_the_cursor_forgets_old_blobs_and_still_finds_one_that_a_listing_missed(
     def listing(**seconds):
         start = datetime(2030, 1, 1, tzinfo=UTC)
         entries = [
-            containers.HistoryEntry(
+            containers.FolderEntry(
                 "c", name, SimpleNamespace(etag="1", last_modified=start + timedelta(seconds=at))
             )
             for name, at in seconds.items()
