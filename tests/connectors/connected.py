@@ -57,7 +57,7 @@ def definition(actions=None, trigger=REQUEST):
 def _empty_store():
     """Making the tables would be most of a short test."""
     with closing(Sqlite(None)) as database:
-        schema.bring_up_to_date(database)
+        schema.create_if_empty(database)
         with database.read() as connection:
             return connection.connection.driver_connection.serialize()
 

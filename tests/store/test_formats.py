@@ -1,25 +1,71 @@
-"""What any release stored opens whole in this one."""
+"""What any release stored opens whole in this one, and its unfinished work runs to its end."""
 
+import json
+import logging
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.store.formats.make import SECRET
+from tests.store.formats import outcome, samples, scenario
+from tests.store.formats.scenario import SECRET
 from tests.world import outputs
 from tickwork.store.schema import REVISION
+from tickwork.store.tables import metadata
 
-SAMPLES = sorted(Path(__file__).with_name("formats").glob("*.db"))
+
+def differences(old, new, path=""):
+    """Where `new` does not read as `old` did. It may have gained members."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [found for key in old for found in differences(old[key], new.get(key), f"{path}/{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return differences(dict(enumerate(old)), dict(enumerate(new)), path)
+    return [] if old == new else [(path, old, new)]
 
 
-def test_the_present_format_has_a_sample():
-    assert SAMPLES[-1].stem == REVISION
+def ended_actions(world):
+    return {
+        *world.sql(
+            "SELECT run_id, path, name, status, started, ended, inputs, outputs FROM actions WHERE ended IS NOT NULL"
+        )
+    }
+
+
+def stored_text(world):
+    return ascii([world.sql(f"SELECT * FROM {name}") for name in metadata.tables])
+
+
+def test_the_present_format_has_samples():
+    assert samples.FORMATS[-1] == REVISION
+
+
+@pytest.mark.parametrize("revision", samples.FORMATS)
+def test_every_kind_of_unfinished_work_runs_to_its_end(make_world, location, database, revision, caplog):
+    before = samples.restore(revision, database, location)
+    world = make_world(now=scenario.RESTART)
+    opened = scenario.shown(world)
+    for kind in scenario.WORDS if revision == "0001" else ():
+        for name in ("select", "query", "table"):  # Half done, so they start over.
+            del before[f"{kind}-{name}"]["runs"][0]["actions"]["Big"]
+    for (
+        name
+    ) in scenario.NAMES:  # A trigger that is set aside says so again when the schedules are planned anew.
+        del opened[name]["history"][len(before[name]["history"]) :]
+    assert differences(before, opened) == []
+    assert stored_text(world).count(SECRET) == 0
+
+    ended = ended_actions(world)
+    asked = scenario.carry_on(world)
+    after = scenario.shown(world)
+    assert outcome.faults(asked, after) == {}
+    assert ended - ended_actions(world) == set()
+    assert (json.dumps(after) + stored_text(world)).count(SECRET) == 0
+    assert world.sql("SELECT * FROM wakes") == world.sql("SELECT * FROM chunks") == []
+    assert [record.message for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 
 @pytest.mark.sqlite_only
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
-def test_a_stored_sample_carries_on(make_world, location, sample):
-    shutil.copy(sample, location)
+def test_the_first_sample_of_format_0001_carries_on(make_world, location):
+    shutil.copy(samples.FOLDER / "0001.db", location)
     world = make_world(now="2030-01-07T09:01:00Z")
     assert [world.runs(name)[0]["status"] for name in ("sleeper", "parent", "caller")] == ["Running"] * 3
     world.advance(60 * 86400)

@@ -18,12 +18,12 @@ def definitions(database):
 
 def test_the_migrations_make_exactly_the_declared_tables():
     migrated, created = Sqlite(None), Sqlite(None)
-    schema.bring_up_to_date(created)
+    schema.create_if_empty(created)
     with migrated.write() as connection:
-        schema.migrate(connection)
+        schema.migrate(connection, Vault("k" * 32))
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
-    assert schema.is_current(migrated)
+    assert schema.create_if_empty(migrated) == schema.REVISION
     assert definitions(migrated) == definitions(created)
 
 
@@ -57,17 +57,6 @@ def test_a_sealed_value_opens_only_in_its_own_row():
     assert vault.open(sealed, "row 1") == '"hunter2"'
     with pytest.raises(InvalidTag):
         vault.open(sealed, "row 2")
-
-
-def test_tables_are_not_migrated_under_a_live_scheduler(world, monkeypatch):
-    migrated = []
-    monkeypatch.setattr(schema, "REVISION", "9999")  # A later release.
-    monkeypatch.setattr(schema, "migrate", migrated.append)
-    with world.runtime.database.scheduler_lock(), pytest.raises(StoreError, match="Stop that server"):
-        open_runtime(world.location, environment=world.environment)
-    assert not migrated
-    open_runtime(world.location, environment=world.environment).close()
-    assert migrated
 
 
 def test_a_lock_file_that_cannot_be_opened_is_named_and_may_be_held(tmp_path):

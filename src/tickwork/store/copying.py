@@ -13,7 +13,7 @@ from tickwork.store.database import Database
 from tickwork.store.statements import Row, cursor_of
 
 
-class Tally(NamedTuple):
+class Checksum(NamedTuple):
     rows: int
     digest: int
     """The same for the same rows in any order."""
@@ -22,7 +22,7 @@ class Tally(NamedTuple):
 def copy(source: Database, target: Database, progress: Callable[[str, int], None]) -> None:
     """All or nothing. The source takes no write meanwhile; each table is read back and compared before the commit."""
     with source.write() as old, target.write() as new:
-        target.take_turn(new)
+        target.lock_writes(new)
         cursor = cursor_of(new)
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on")
         if new.execute(select(tables.workflows.c.id).limit(1)).first():
@@ -30,7 +30,7 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
         for table in tables.metadata.sorted_tables:
             new.execute(table.delete())
             written = _write(new, table, _rows(old, table))
-            if _tally(_rows(new, table)) != written:
+            if _checksum(_rows(new, table)) != written:
                 raise StoreError(
                     f"{target.label}: table '{table.name}' reads back differently. Nothing was copied."
                 )
@@ -58,19 +58,26 @@ def _marker(database: Database) -> Path:
 
 
 def _rows(connection: Connection, table: Table) -> Iterator[Row]:
-    return map(tuple, connection.execute(select(table).execution_options(yield_per=200)))
+    """One at a time, since a row may hold a megabyte."""
+    if connection.dialect.name == "sqlite":
+        return map(tuple, connection.execute(select(table)))
+    rows: Iterator[Row] = cursor_of(connection).stream(f"SELECT {_columns(table)} FROM {table.name}")
+    return rows
 
 
-def _write(connection: Connection, table: Table, rows: Iterator[Row]) -> Tally:
-    columns = ", ".join(f'"{column.name}"' for column in table.c)
-    with cursor_of(connection).copy(f"COPY {table.name} ({columns}) FROM STDIN") as stream:
-        return _tally(rows, stream.write_row)
+def _columns(table: Table) -> str:
+    return ", ".join(f'"{column.name}"' for column in table.c)
 
 
-def _tally(rows: Iterator[Row], each: Callable[[Row], None] = lambda _: None) -> Tally:
+def _write(connection: Connection, table: Table, rows: Iterator[Row]) -> Checksum:
+    with cursor_of(connection).copy(f"COPY {table.name} ({_columns(table)}) FROM STDIN") as stream:
+        return _checksum(rows, stream.write_row)
+
+
+def _checksum(rows: Iterator[Row], each: Callable[[Row], None] = lambda _: None) -> Checksum:
     count = digest = 0
     for row in rows:
         each(row)
         count += 1
         digest += int.from_bytes(blake2b(ascii(row).encode(), digest_size=16).digest())
-    return Tally(count, digest)
+    return Checksum(count, digest)

@@ -5,6 +5,7 @@ it. The key is checked before, so `facts` keeps its columns and the key's id in 
 """
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
@@ -27,30 +28,30 @@ def create_if_empty(database: Database) -> str:
     if revision is not None:
         return revision
     with database.write() as connection:
-        database.take_turn(connection)
+        database.lock_writes(connection)
         return _revision(connection, database.label) or _create(connection)
 
 
 def upgrade(database: Database, vault: Vault) -> None:
     """Of several processes that begin together, one migrates and the others wait for it."""
-    while True:
+    while create_if_empty(database) != REVISION:
         try:
-            return _upgrade(database, vault)
+            _upgrade(database, vault)
         except StoreError as error:
             # SQLite's wait for the write lock is short, and a large store may take longer to migrate.
-            if (
-                getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_BUSY"
-                or not database.has_scheduler()
-            ):
+            if getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_BUSY":
                 raise
-            log.warning(
-                "%s: waiting for another Tickwork process, which may be upgrading it.", database.label
-            )
+            if database.has_scheduler():
+                log.warning(
+                    "%s: waiting for another Tickwork process, which may be upgrading it.", database.label
+                )
+            elif create_if_empty(database) != REVISION:
+                raise
 
 
 def _upgrade(database: Database, vault: Vault) -> None:
-    with database.write() as connection:
-        database.take_turn(connection)
+    with ExitStack() as until_committed, database.write() as connection:
+        database.lock_writes(connection)
         revision = _revision(connection, database.label)
         if revision == REVISION:
             return
@@ -60,8 +61,8 @@ def _upgrade(database: Database, vault: Vault) -> None:
                 "older `tickwork serve` may be using them. Stop that server, then try again."
             )
         log.info("%s: upgrading it from format %s to %s.", database.label, revision, REVISION)
-        with database.scheduler_lock():  # So that no older server starts meanwhile.
-            migrate(connection, vault)
+        until_committed.enter_context(database.scheduler_lock())  # So that no older server starts meanwhile.
+        migrate(connection, vault)
 
 
 def _revision(connection: Connection, label: str) -> str | None:
@@ -103,6 +104,3 @@ def migrate(connection: Connection, vault: Vault) -> None:
     config = Config(attributes={"connection": connection, "vault": vault})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(config, REVISION)
-
-
-bring_up_to_date = create_if_empty  # TEMPORARY

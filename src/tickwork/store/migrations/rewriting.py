@@ -21,8 +21,11 @@ def table(name: str, columns: str) -> sa.TableClause:
 
 
 def pages(
-    connection: sa.Connection, query: sa.Select[Any], key: Sequence[sa.ColumnElement[Any]], size: int
-) -> Iterator[Sequence[sa.Row[Any]]]:
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    key: Sequence[sa.ColumnElement[Any]],
+    size: int,
+) -> Iterator[Sequence[Sequence[Any]]]:
     """The query's rows in order of `key`, which must be its first columns. They may be changed meanwhile."""
     first = query.order_by(*key).limit(size)
     names = [f"after_{place}" for place in range(len(key))]

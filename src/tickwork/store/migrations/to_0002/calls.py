@@ -1,4 +1,4 @@
-"""The calls and answers that wait in `wakes`."""
+"""The calls and answers that wait in `wakes`. PgQueuer's jobs only name these rows, and stay as they are."""
 
 import json
 from functools import partial
@@ -11,7 +11,6 @@ from tickwork.store.vault import Vault
 
 _CALL = ("version_id", "kind", "inputs", "tracking_id", "client_tracking_id", "secret", "follow")
 _ANSWER = ("status", "headers", "body", "error", "transient", "secret")
-_QUEUED, _IN_FLIGHT = -1, -2
 
 wakes = table("wakes", "run_id path name cause payload")
 
@@ -19,10 +18,6 @@ wakes = table("wakes", "run_id path name cause payload")
 def convert(connection: sa.Connection, vault: Vault) -> None:
     # One at a time, since a payload may be a hundred megabytes.
     rewrite(connection, wakes.c.payload, "run_id path name cause", partial(_payload, vault), page_size=1)
-    # No node is running, so the calls in flight are queued again, and the jobs that stood for them can go.
-    connection.exec_driver_sql(f"UPDATE wakes SET queue = {_QUEUED} WHERE queue = {_IN_FLIGHT}")
-    if connection.dialect.name == "postgresql" and sa.inspect(connection).has_table("pgqueuer"):
-        connection.exec_driver_sql("DELETE FROM pgqueuer WHERE entrypoint = 'tickwork.call'")
 
 
 def _payload(vault: Vault, run_id: str, path: str, name: str, cause: str, stored: str) -> str:

@@ -94,6 +94,8 @@ def _restart_sliced_actions(connection: sa.Connection) -> None:
     # One at a time, since a run may have several.
     for ((run_id, path, name, state),) in pages(connection, half_done, [a.run_id, a.path, a.name], 1):
         resume, start = dumps(["resume", name, path]), dumps(["start", name, path])
+        if resume not in state:
+            continue
         connection.execute(runs.update().where(r.id == run_id).values(state=state.replace(resume, start)))
         for rows in (actions, wakes):
             connection.execute(

@@ -28,18 +28,21 @@ def _state(vault: Vault, trigger_id: int, stored: str) -> str:
 
 
 def _poll(old: dict[str, Any]) -> dict[str, Any]:
-    new = kept(old, "source", "link", "since", "receipts", "failures", "scheduled")
+    new = kept(old, "source", "link", "since", "failures", "scheduled")
     new |= renamed(old, attempt="turn", paused_until="pause", requested="owed")
     if "cursor" in old:
-        new["cursor"] = old["cursor"]["at"]
+        new["cursor"] = dumps(old["cursor"]["at"])
+    if "receipts" in old:
+        new["receipts"] = dumps(old["receipts"])
     if "previous" in old:
         outputs, secret = old["previous"]
-        new |= {"previous_outputs": outputs, "previous_secret": bool(secret)}
+        new |= {"previous_outputs": dumps(outputs), "previous_secret": bool(secret)}
     return new
 
 
 def _webhook(old: dict[str, Any]) -> dict[str, Any]:
     new = kept(old, "source", "failures") | renamed(old, subscribe_at="again")
     if "held" in old:
-        new["subscription"] = dict(zip(("version_id", "callback_url", "outputs"), old["held"], strict=True))
+        version_id, url, outputs = old["held"]
+        new["subscription"] = {"version_id": version_id, "callback_url": url, "outputs": dumps(outputs)}
     return new

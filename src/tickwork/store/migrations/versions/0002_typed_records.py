@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import context, op
 
-from tickwork.store.migrations.to_0002 import access_control, calls, runs, triggers
+from tickwork.store.migrations.to_0002 import access_control, calls, large_values, runs, spans, triggers
 
 revision = "0002"
 down_revision = "0001"
@@ -19,6 +19,8 @@ def upgrade() -> None:
     runs.convert(connection)
     calls.convert(connection, vault)
     triggers.convert(connection, vault)
+    spans.convert(connection)
+    large_values.convert(connection, vault)
     access_control.convert(connection, vault)
 
 

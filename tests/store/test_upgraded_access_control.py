@@ -59,7 +59,7 @@ def store_as_released(location, monkeypatch):
             tables.reflect(sample, only=lambda name, _: name != schema.VERSION_TABLE)
             with database.write() as connection, monkeypatch.context() as patch:
                 patch.setattr(schema, "REVISION", "0001")
-                schema.migrate(connection)
+                schema.migrate(connection, Vault(KEY))
                 for table in tables.sorted_tables:
                     for row in sample.execute(table.select()).mappings():
                         connection.execute(table.insert().values(row))

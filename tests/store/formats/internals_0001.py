@@ -1,0 +1,104 @@
+"""`internals`, for the release that wrote format 0001. `make` runs it only among that release's code."""
+
+import asyncio
+from contextlib import contextmanager
+
+from tickwork.instants import DAY
+from tickwork.interpreter.model import Answer
+from tickwork.runtime import lookups
+from tickwork.runtime.driving import faults, jobs
+from tickwork.runtime.managing import deploying, operating
+from tickwork.runtime.triggers import arrivals, backfilling, callbacks
+from tickwork.store import triggers, wakes
+
+
+def deploy(world, checked):
+    world.do(deploying.deploy, checked)
+
+
+def serve_at(world, url):
+    world.do(callbacks.serve_at, url)
+
+
+def request(world, name, body):
+    """As an HTTP client does."""
+    row = world.do(lookups.workflow, name)
+    target = arrivals.Target(row.id, "T", None, {})
+    world.do(arrivals.start, target, {"headers": {}, "body": body}, False, "https://here.test")
+
+
+def call_back(world, run_id, body):
+    world.do(arrivals.call_back, run_id, "", "hook", {"headers": {}, "body": body}, False)
+
+
+def cancel(world, run_id):
+    world.do(operating.cancel, run_id)
+
+
+def set_enabled(world, name, enabled):
+    world.do(deploying.set_enabled, name, enabled)
+
+
+def delete(world, name):
+    world.do(deploying.delete, name)
+
+
+def backfill(world, name, days):
+    row, now = world.do(lookups.workflow, name), world.clock.now
+    world.do(backfilling.begin, world.do(backfilling.survey, row, now - days * DAY, now))
+
+
+def abort(world, run_id):
+    world.do(faults.set_aside, faults.Suspect(run=run_id), ValueError())
+
+
+def set_aside(world, name):
+    with world.runtime.write() as tx:
+        (row,) = triggers.of_workflow(tx.connection, tx.vault, lookups.workflow(tx, name).id)
+        faults.set_aside(tx, faults.Suspect(trigger=row.id), ValueError())
+
+
+def commit_once(world):
+    world.scheduler.step()
+
+
+def poll_of(call):
+    """What a connector is told: since when to look, its own last mark, and the receipts of items to remove."""
+    return tuple(call.cursor.get(key) for key in ("since", "at", "receipts"))
+
+
+def found(body, mark, receipts):
+    """A connector's answer to a poll, when more may be waiting."""
+    return Answer(200, {"Retry-After": "0"}, body, cursor={"at": mark}, receipts=receipts)
+
+
+@contextmanager
+def jobs_in_flight(world):
+    """Meanwhile a node holds PgQueuer's jobs for the calls in flight."""
+    picked, released = asyncio.Event(), asyncio.Event()
+
+    async def hold(_):
+        picked.set()
+        return await released.wait()
+
+    async def pick():
+        worker = jobs.Worker(world.runtime.database, hold)
+        await worker.install(alone=True)
+        with world.runtime.write() as tx:
+            tickets = sorted(jobs.Ticket(each.key, each.turn) for each in wakes.flying(tx.connection))
+            jobs.enqueue(tx.connection, tickets)
+        working = asyncio.create_task(worker.work())
+        await picked.wait()
+        return worker, working
+
+    async def stop(worker, working):
+        worker.stop()
+        released.set()
+        await working
+
+    with asyncio.Runner() as runner:
+        node = runner.run(pick())
+        try:
+            yield  # The node's loop stands still, as if it had been killed.
+        finally:
+            runner.run(stop(*node))

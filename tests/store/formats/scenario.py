@@ -1,0 +1,162 @@
+"""What happens to a sample: some work, a killed server, and a day and a half after the next start."""
+
+from collections import defaultdict
+from urllib.parse import urlsplit
+
+from tests.store.formats import internals
+from tests.store.formats.workflows import EARLY, LATE, OLD, ONCE, TRIGGERED, WORD
+from tickwork.instants import DAY, SECOND, parse_instant
+from tickwork.interpreter.model import Answer
+from tickwork.runtime.settings import Settings
+
+SECRET = "kept-under-the-key"
+ODD = "NUL \0, half \ud800, é"
+WORDS = {"plain": ODD, "secret": SECRET}
+SETTINGS = Settings(run_timeout=DAY, calls_per_workflow=2)
+FIRST_USE, START, RESTART = "2029-12-31T09:00:00Z", "2030-01-07T09:00:00Z", "2030-01-07T09:01:10Z"
+_ASSUMED = (".functionName", ".serviceProviderConfiguration")
+"""The server is taken to have had the Python step and the connection at deploy."""
+DELETED = "unsubscribing"
+NAMES = [f"{kind}-{name}" for kind in WORDS for name in (*OLD, *EARLY, *LATE, *TRIGGERED) if name != DELETED]
+
+
+class Service:
+    """Every service that the workflows call. Until `recovered`, whatever is slow gets no answer."""
+
+    def __init__(self, world, recovered):
+        self.clock, self.recovered = world.clock, recovered
+        self.asked = defaultdict(list)
+        """By workflow: the seconds since the start, the path, and the body."""
+        world.answers = self
+
+    def get(self, name, default=None):
+        return self.answer
+
+    def answer(self, call):
+        workflow, inputs = call.version.workflow.name, call.inputs
+        word, seconds = WORDS[workflow.partition("-")[0]], (self.clock.now - parse_instant(START)) // SECOND
+        if "serviceProviderConfiguration" in inputs:
+            self.asked[workflow].append((seconds, "queue", internals.poll_of(call)))
+            return self._queue(inputs["parameters"]["queueName"], word, *internals.poll_of(call))
+        address = urlsplit(call.follow or inputs.get("uri") or inputs["functionName"])
+        path, body = address.path.strip("/"), inputs.get("body", inputs.get("parameters"))
+        if isinstance(body, dict) and "url" in body:
+            body = body["word"]
+        self.asked[workflow].append((seconds, f"{path} {address.query}".strip(), body))
+        return self._http(path, int(address.query or 0), body, word, seconds)
+
+    def _http(self, path, page, body, word, seconds):
+        match path:
+            case "slow":
+                return Answer(200, {}, body) if self.recovered else None
+            case "down":
+                return Answer(503, {}, "down")
+            case "accept":
+                return Answer(202, {"Location": "/progress?1"})
+            case "progress":
+                return Answer(202) if seconds < 100 else Answer(200, {}, word)
+            case "pages" if page == 2 and not self.recovered:
+                return None
+            case "pages":
+                return Answer(200, {}, {"value": [page, word], "nextLink": f"/pages?{page + 1}"})
+            case "feed" if page < 2:
+                more = {"Location": f"/feed?{page + 1}", "Retry-After": "90"}
+                return Answer(200, more, {"page": page})
+            case "feed":
+                return Answer(202, {"Location": "/feed?2"})
+            case "subscribe":
+                return Answer(201, {}, {"id": 7, "word": word})
+        return Answer(200, {}, {})
+
+    def _queue(self, queue, word, since, mark, receipts):
+        """It holds one message."""
+        asked = "removal" if receipts else "second" if mark else "first"
+        if not self.recovered and queue == f"slow-{asked}":
+            return None
+        if not self.recovered and queue == f"failed-{asked}":
+            return Answer(503)
+        return internals.found([word], {"last": word}, ["id", word]) if asked == "first" else Answer(202)
+
+
+def _both(*names):
+    return [f"{kind}-{name}" for kind in WORDS for name in names]
+
+
+def _deploy(world, workflows):
+    for kind, word in WORDS.items():
+        parameters = {
+            "word": {"type": "SecureString" if kind == "secret" else "String", "defaultValue": word}
+        }
+        for name, (trigger, actions) in workflows.items():
+            if "Ask" in actions:
+                callee = actions["Ask"]["inputs"]["host"]["workflow"]["id"].replace("s/", f"s/{kind}-")
+                inputs = actions["Ask"]["inputs"] | {"host": {"workflow": {"id": callee}}}
+                actions = actions | {"Ask": actions["Ask"] | {"inputs": inputs}}
+            outputs = {"word": {"type": "String", "value": WORD}}
+            checked = world.check(actions, trigger, f"{kind}-{name}", parameters=parameters, outputs=outputs)
+            findings = [each for each in checked.findings if not each.path.endswith(_ASSUMED)]
+            internals.deploy(world, checked._replace(findings=findings))
+
+
+def _run_id(world, name):
+    return world.runs(name)[0]["id"]
+
+
+def work_until_killed(world):
+    Service(world, recovered=False)
+    internals.serve_at(world, "https://here.test")
+    _deploy(world, OLD)
+    world.advance(2 * 86400)
+    world.restart(down_for=2.5 * 86400)
+    world.advance(2.5 * 86400)
+
+    _deploy(world, {name: (ONCE, actions) for name, actions in EARLY.items()} | TRIGGERED)
+    for name in _both("caller-waits", "caller-leaves"):
+        internals.request(world, name, ODD)
+    for name in _both("queued"):
+        for number in range(4):
+            internals.request(world, name, number)
+    for name in _both("backfill"):
+        internals.backfill(world, name, days=21)
+    world.advance()
+
+    for name in _both("hook-early", "hook-leaving", "hook-leaving-retry"):
+        internals.call_back(world, _run_id(world, name), ODD)
+    for name in _both("unsubscribing-retry"):
+        internals.set_enabled(world, name, False)
+    for name in _both(DELETED):
+        internals.delete(world, name)
+    for name in _both("aborted"):
+        internals.abort(world, _run_id(world, name))
+    for name in _both("faulty"):
+        internals.set_aside(world, name)
+    world.advance(59)
+
+    world.clock.now += SECOND
+    _deploy(world, {name: (ONCE, actions) for name, actions in LATE.items()})
+    internals.commit_once(world)
+    for name in _both("cancelled"):
+        internals.cancel(world, _run_id(world, name))
+    for name in _both("not-begun"):
+        internals.request(world, name, ODD)
+    for name in _both("split"):
+        internals.request(world, name, [*range(120)])
+
+
+def carry_on(world):
+    """Gives the calls that were made, by workflow."""
+    service = Service(world, recovered=True)
+    internals.serve_at(world, "https://here.test")
+    world.advance(590)
+    for name in _both("hook-subscribing", "hook-waiting"):
+        internals.call_back(world, _run_id(world, name), ODD)
+    for name in _both("subscribed", "subscribing"):
+        internals.request(world, name, ODD)
+        internals.set_enabled(world, name, False)
+    world.advance(36 * 3600)
+    return service.asked
+
+
+def shown(world):
+    """What the commands show of each workflow."""
+    return {name: {"runs": world.runs(name), "history": world.history(name)} for name in NAMES}
