@@ -9,7 +9,7 @@ from typing import Any
 from tickwork.definition.checks import check_source
 from tickwork.definition.loading import load_sources
 from tickwork.definition.source import Source
-from tickwork.definition.triggers import faults_of_file, timed_triggers
+from tickwork.definition.trigger_schedules import faults_of_file, timed_triggers
 from tickwork.errors import TickworkError
 from tickwork.findings import DefinitionError, Kind, did_you_mean
 from tickwork.instants import Instant, from_datetime, to_datetime

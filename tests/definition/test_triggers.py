@@ -1,7 +1,7 @@
 import pytest
 
 from tickwork.definition.source import Source
-from tickwork.definition.triggers import timed_triggers
+from tickwork.definition.trigger_schedules import timed_triggers
 from tickwork.findings import Finding, Kind
 from tickwork.instants import MINUTE, parse_instant
 

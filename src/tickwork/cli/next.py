@@ -19,7 +19,7 @@ from tickwork.cli.output import (
     print_table,
 )
 from tickwork.definition.source import Source
-from tickwork.definition.triggers import faults_of_file, timed_triggers
+from tickwork.definition.trigger_schedules import faults_of_file, timed_triggers
 from tickwork.findings import DefinitionError
 from tickwork.instants import LATEST, Instant, iso
 from tickwork.interpreter.preview import Expected, GaveUpError, Preview, preview_of

@@ -7,7 +7,7 @@ from tickwork import limits
 from tickwork.allowance import Allowance, TooHeavy, permit
 from tickwork.definition.codes import Code
 from tickwork.definition.operations import Trigger
-from tickwork.definition.triggers import TimedTrigger
+from tickwork.definition.trigger_schedules import TimedTrigger
 from tickwork.definition.workflow import Workflow, WorkflowContext
 from tickwork.errors import TickworkError
 from tickwork.expressions import (

@@ -6,11 +6,11 @@ from tickwork.errors import NotFoundError
 from tickwork.findings import DefinitionError, did_you_mean
 from tickwork.interpreter.model import Version
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, history, measured, triggers, workflows
+from tickwork.store import browsing, history, measured, trigger_rows, workflows
 from tickwork.store.browsing import RunRow
 from tickwork.store.history import HistoryEntry
 from tickwork.store.measured import MeasuredRecord
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 
@@ -64,7 +64,7 @@ def current(tx: Transaction, owner: WorkflowRow | None) -> Workflow | None:
 
 
 def trigger(tx: Transaction, owner: WorkflowRow, name: str) -> TriggerRow:
-    rows = triggers.of_workflow(tx.connection, tx.vault, owner.id)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id)
     for row in rows:
         if row.name.lower() == name.lower():
             return row

@@ -5,7 +5,7 @@ from tickwork.store.history import HistoryEntry
 from tickwork.store.measured import MeasuredRecord
 from tickwork.store.overview import Origin
 from tickwork.store.runs import parsed
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 __all__ = [

@@ -25,9 +25,9 @@ from tickwork.runtime.events import (
 )
 from tickwork.runtime.principals import SCHEDULER, Principal
 from tickwork.runtime.resources import RuntimeResources
-from tickwork.store import history, runs, triggers, wakes
+from tickwork.store import history, runs, trigger_rows, wakes
 from tickwork.store.history import HistoryEntry
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.vault import Vault
 
 _LONGEST = 60 * SECOND
@@ -169,7 +169,7 @@ class Transaction:
         connection = self.connection
         self.flushes += 1
         if self._changed_triggers:
-            triggers.save(connection, self.vault, self._changed_triggers)
+            trigger_rows.save(connection, self.vault, self._changed_triggers)
             self._changed_triggers = {}
         if self._entries_written < len(self.entries):
             history.add(connection, self.entries[self._entries_written :])
@@ -177,7 +177,7 @@ class Transaction:
         if changed := self._changed_runs:
             freed = {run.trigger_id for run in changed if run.revision and run.phase is not Phase.BUSY}
             runs.save(connection, self.vault, changed)
-            triggers.release(connection, freed, self.now)
+            trigger_rows.release(connection, freed, self.now)
             for run in changed:
                 run.rows = self.rows
             self._changed_runs = {}

@@ -9,7 +9,7 @@ from tickwork.instants import Instant
 from tickwork.interpreter.model import Phase, Reason
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import runs
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 
 _PAGE = 10_000
 _r = runs.c

@@ -9,7 +9,7 @@ from tickwork.runtime.driving import liveness
 from tickwork.runtime.driving.engine import Engine
 from tickwork.runtime.managing import deploying
 from tickwork.runtime.showing import views
-from tickwork.store import facts, triggers
+from tickwork.store import facts, trigger_rows
 from tickwork.store.database import StaleError
 
 ONE_AT_A_TIME = {"operationOptions": "SingleInstance"}
@@ -311,7 +311,7 @@ def test_a_backlog_of_millions_takes_turns_with_others(world):
 
 def test_a_stale_position_cannot_be_written(world):
     world.deploy(None, every(1, "Minute"))
-    (stale,) = world.do(lambda tx: triggers.take_due(tx.connection, tx.vault, tx.now + MINUTE, 1))
+    (stale,) = world.do(lambda tx: trigger_rows.take_due(tx.connection, tx.vault, tx.now + MINUTE, 1))
     world.advance()
     with pytest.raises(StaleError):
         world.do(lambda tx: tx.keep_trigger(stale))

@@ -5,7 +5,7 @@ import pytest
 
 from tests.world import every, windows
 from tickwork.definition.loading import source_from_json
-from tickwork.definition.triggers import timed_triggers
+from tickwork.definition.trigger_schedules import timed_triggers
 from tickwork.instants import DAY, parse_instant, to_datetime
 from tickwork.interpreter.preview import preview_of
 from tickwork.web.console.designer_preview import forecast

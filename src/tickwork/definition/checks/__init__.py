@@ -17,7 +17,7 @@ from tickwork.definition.checks.structure import check_structure
 from tickwork.definition.codes import Code
 from tickwork.definition.document import document_of, enclosing_paths, without_secrets
 from tickwork.definition.source import Source
-from tickwork.definition.triggers import timed_triggers
+from tickwork.definition.trigger_schedules import timed_triggers
 from tickwork.definition.workflow import Workflow
 from tickwork.findings import Finding, Kind
 from tickwork.instants import Instant

@@ -12,7 +12,7 @@ from tickwork.definition.codes import Code
 from tickwork.definition.document import without_secrets
 from tickwork.definition.fields import Findings
 from tickwork.definition.operations import Trigger
-from tickwork.definition.triggers import listens, recurrence_path
+from tickwork.definition.trigger_schedules import listens, recurrence_path
 from tickwork.instants import DAY, HOUR, LATEST, Instant, whole_seconds
 from tickwork.schedule import CalendarError, Schedule, faults_of_first_save
 from tickwork.schedule.clocks import BLOCK, stretches, wall_of

@@ -18,8 +18,8 @@ from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import retiring, rewinding, trigger_sync
 from tickwork.schedule import faults_of_first_save
-from tickwork.store import retentions, triggers, workflows
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import retentions, trigger_rows, workflows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 DEFAULT_GROUP = "default"
@@ -133,7 +133,7 @@ def install(
         flipped = before is not None and bool(before.workflow.document.get("disabled")) != written_disabled
         enabled = not written_disabled if flipped else was_enabled
     if same and (was_enabled, row.file, row.fault) == (enabled, file, None):
-        return _result(tx, row, "unchanged", workflow, triggers.of_workflow(connection, tx.vault, row.id))
+        return _result(tx, row, "unchanged", workflow, trigger_rows.of_workflow(connection, tx.vault, row.id))
     if enabled and not row.enabled:
         trigger_sync.check_first_enabling(tx, row, workflow)
 
@@ -173,7 +173,7 @@ def keep_to_schedule(tx: Transaction, result: ChangeResult) -> ChangeResult:
     if not result.off_schedule:
         return result
     owner, version = result.workflow, tx.version(result.workflow.version_id)
-    rows = triggers.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
     for row in trigger_sync.off_schedule(version.workflow, rows):
         row.position = row.position and row.position._replace(first=None)
         trigger_sync.plan(tx, row, version)

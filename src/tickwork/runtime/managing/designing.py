@@ -18,8 +18,8 @@ from tickwork.runtime.showing import reviewing
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
 from tickwork.schedule import Position
-from tickwork.store import triggers, workflows
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import trigger_rows, workflows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 
@@ -161,7 +161,7 @@ def _checked(
 
 def _positions(tx: Transaction, workflow: Workflow, row: WorkflowRow | None) -> dict[str, Position]:
     """Where a save would put each trigger, with whatever it has missed already dropped."""
-    rows = triggers.of_workflow(tx.connection, tx.vault, row.id) if row else []
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, row.id) if row else []
     before = lookups.current(tx, row)
     stored, positions = trigger_sync.inherited_rows(rows, before, workflow), {}
     for key, trigger in workflow.triggers.items():

@@ -9,12 +9,12 @@ from functools import partial
 from tickwork.interpreter.model import Record
 from tickwork.runtime.showing import recency
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, frames, history, measured, overview, triggers, workflows
+from tickwork.store import browsing, frames, history, measured, overview, trigger_rows, workflows
 from tickwork.store.browsing import RunFilter, RunRow
 from tickwork.store.history import HistoryEntry
 from tickwork.store.measured import MeasuredRecord
 from tickwork.store.overview import Upcoming
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import VersionRow, WorkflowRow
 
 
@@ -42,7 +42,7 @@ def list_versions(tx: Transaction, owner: WorkflowRow, after: str, most: int) ->
 
 
 def list_triggers(tx: Transaction, owner: WorkflowRow, after: str) -> list[TriggerRow]:
-    rows = triggers.of_workflow(tx.connection, tx.vault, owner.id)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id)
     return sorted((row for row in rows if row.name > after), key=lambda row: row.name)
 
 

@@ -17,7 +17,7 @@ from tickwork.runtime import checking
 from tickwork.runtime.showing.summaries import TriggerSummary
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule import CalendarError, Firing
-from tickwork.store import triggers, workflows
+from tickwork.store import trigger_rows, workflows
 from tickwork.store.workflows import WorkflowRow
 
 _FROM_THE_SAVE_TIME = {code.name for code in (Code.TimeTakenFromSave, Code.ShortMonth, Code.WeekStartMatters)}
@@ -76,7 +76,7 @@ def findings(tx: Transaction, row: WorkflowRow) -> tuple[Finding, ...]:
     checked = checking.check(source, saved, tx.runtime.host.environment, tx.runtime.settings)
     kept = [
         trigger.path
-        for each in triggers.of_workflow(tx.connection, tx.vault, row.id)
+        for each in trigger_rows.of_workflow(tx.connection, tx.vault, row.id)
         if each.position and each.position.saved != whole_seconds(saved)
         if (trigger := workflow.triggers[each.name.lower()]).schedule
         if trigger.schedule.recurrence.start is None

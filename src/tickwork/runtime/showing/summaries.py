@@ -15,10 +15,10 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers.rewinding import why_waiting
 from tickwork.schedule import CalendarError
 from tickwork.schedule.words import describe
-from tickwork.store import activity, browsing, triggers
+from tickwork.store import activity, browsing, trigger_rows
 from tickwork.store.activity import Mishap, Result
 from tickwork.store.runs import parsed
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 MOST_COUNTED = 1000
@@ -89,7 +89,7 @@ class Trouble(NamedTuple):
 
 def summary(tx: Transaction, row: WorkflowRow) -> Summary:
     connection, version = tx.connection, lookups.readable(tx, row.version_id)
-    rows = triggers.of_workflow(connection, tx.vault, row.id)
+    rows = trigger_rows.of_workflow(connection, tx.vault, row.id)
     described = (
         [TriggerSummary(version.workflow.triggers[each.name.lower()], each) for each in rows]
         if version

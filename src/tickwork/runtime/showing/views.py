@@ -13,12 +13,12 @@ from tickwork.jsontext import Json, JsonObject, loads, present
 from tickwork.runtime.showing import recency
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers.rewinding import why_waiting
-from tickwork.store import browsing, large_values, triggers
+from tickwork.store import browsing, large_values, trigger_rows
 from tickwork.store.browsing import RunFilter, RunRow
 from tickwork.store.history import HistoryEntry
 from tickwork.store.history import page as page_of_history
 from tickwork.store.runs import parsed
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 PAGE = 500
@@ -160,7 +160,7 @@ def workflow(tx: Transaction, row: WorkflowRow) -> JsonObject:
                 "evaluatedRecurrence": schedules.get(trigger.name, {}).get("recurrence"),
             }
         )
-        for trigger in triggers.of_workflow(tx.connection, tx.vault, row.id)
+        for trigger in trigger_rows.of_workflow(tx.connection, tx.vault, row.id)
     ]
     state = "Enabled" if row.enabled else "Disabled"
     return present(

@@ -9,7 +9,7 @@ from random import Random
 
 from tickwork import large, limits
 from tickwork.definition.checks import Checked
-from tickwork.definition.triggers import timed_triggers
+from tickwork.definition.trigger_schedules import timed_triggers
 from tickwork.errors import TickworkError
 from tickwork.findings import Finding, Kind
 from tickwork.instants import Instant, iso
@@ -26,7 +26,7 @@ from tickwork.runtime.simulation.stand_ins import with_stand_ins
 from tickwork.runtime.simulation.virtual import VirtualClock, VirtualScheduler
 from tickwork.runtime.triggers import callbacks, children, requests
 from tickwork.schedule import CalendarError, faults_of_first_save
-from tickwork.store import overview, triggers
+from tickwork.store import overview, trigger_rows
 from tickwork.store.browsing import RunFilter
 
 _NEVER_PASSED_OVER = frozenset({"DuplicateWorkflowName", "MaskedSecret", "UnsupportedTemplate"})
@@ -84,7 +84,7 @@ class Simulation:
     def check_span(self, end: Instant) -> None:
         """Refuse at once what would reach the limit only after minutes."""
         with self.runtime.read() as tx:
-            for row in triggers.take_due(tx.connection, tx.vault, end, limits.SIMULATED_RUNS):
+            for row in trigger_rows.take_due(tx.connection, tx.vault, end, limits.SIMULATED_RUNS):
                 version, trigger = tx.trigger_of(row)
                 due = (
                     trigger.schedule.backlog(row.position, end - 1)
@@ -101,7 +101,7 @@ class Simulation:
         """After a run until `end`: raise if a trigger stopped short because its calendar could not tell."""
         with self.runtime.read() as tx:
             for workflow_id in overview.set_aside(tx.connection):
-                for row in triggers.of_workflow(tx.connection, tx.vault, workflow_id):
+                for row in trigger_rows.of_workflow(tx.connection, tx.vault, workflow_id):
                     version, trigger = tx.trigger_of(row)
                     try:
                         if trigger.schedule and (at := row.position):

@@ -20,9 +20,9 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers.offloading import Deferred
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing
-from tickwork.store import future, points, retentions, triggers
+from tickwork.store import future, points, retentions, trigger_rows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import Backfill
-from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 
@@ -187,7 +187,7 @@ def _abandon(locked: LockedTrigger, left: Backfill, cause: str) -> None:
 
 
 def _scheduled_trigger(tx: Transaction, workflow: WorkflowRow, name: str | None, lock: bool) -> TriggerRow:
-    rows = triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=lock)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, workflow.id, lock=lock)
     timed = [row for row in rows if _has_points(tx, row)]
     found = [row for row in timed if name is None or row.name.lower() == name.lower()]
     if not found:

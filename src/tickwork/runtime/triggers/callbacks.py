@@ -10,7 +10,7 @@ from tickwork.interpreter.model import Version
 from tickwork.jsontext import JsonObject, dig
 from tickwork.runtime import access, signatures
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import facts, triggers, workflows
+from tickwork.store import facts, trigger_rows, workflows
 from tickwork.store.workflows import WorkflowRow
 
 PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
@@ -58,7 +58,7 @@ def callback_url(
 def regenerate_key(tx: Transaction, workflow: WorkflowRow, key_type: str | None) -> WorkflowRow:
     """Void every URL that was signed with that key."""
     column, row = _column(key_type), workflows.find(tx.connection, workflow.name, lock=True) or workflow
-    for trigger in triggers.of_workflow(tx.connection, tx.vault, row.id, lock=True):
+    for trigger in trigger_rows.of_workflow(tx.connection, tx.vault, row.id, lock=True):
         if trigger.state.webhook is not None:  # It must subscribe again, with its new URL.
             trigger.due = tx.now
             tx.keep_trigger(trigger)
@@ -69,7 +69,7 @@ def serve_at(tx: Transaction, base_url: str) -> None:
     """Say where callback URLs lead from now on. If that is new, webhook triggers subscribe again."""
     if facts.get(tx.connection, facts.BASE_URL) != base_url:
         facts.put(tx.connection, facts.BASE_URL, base_url)
-        triggers.mark_due(tx.connection, tx.now)
+        trigger_rows.mark_due(tx.connection, tx.now)
 
 
 def keys_of(workflow: WorkflowRow) -> list[str]:

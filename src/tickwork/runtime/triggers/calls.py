@@ -14,8 +14,8 @@ from tickwork.interpreter.model import Answer, Call, Cause, Version, Wake
 from tickwork.interpreter.trigger_calls import Purpose
 from tickwork.jsontext import Json, JsonObject, loads, member
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import large_values, payloads, triggers, wakes
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import large_values, payloads, trigger_rows, wakes
+from tickwork.store.trigger_rows import TriggerRow
 
 
 def new(
@@ -37,7 +37,7 @@ def post(tx: Transaction, call: Call, due: Instant) -> None:
 
 
 def is_under_way(tx: Transaction, trigger_id: int) -> bool:
-    return triggers.has_calls(tx.connection, trigger_id)
+    return trigger_rows.has_calls(tx.connection, trigger_id)
 
 
 def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
@@ -47,7 +47,7 @@ def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
     """
     tx.flush()
     trigger_id, key = int(call.path), wakes.Key("", call.path, call.name, Cause.CALL.value)
-    row = triggers.take(tx.connection, tx.vault, trigger_id)
+    row = trigger_rows.take(tx.connection, tx.vault, trigger_id)
     if awaited := wakes.attempt_of(tx.connection, key) == call.attempt:
         wakes.delete(tx.connection, [key])
         release_large_values(tx, trigger_id)

@@ -22,8 +22,8 @@ from tickwork.runtime.triggers import calls, offloading, requests
 from tickwork.runtime.triggers.evaluations import AdmitRequest
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger, require_enabled
-from tickwork.store import triggers, wakes, workflows
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import trigger_rows, wakes, workflows
+from tickwork.store.trigger_rows import TriggerRow
 
 _STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, ThrottledError: 429}
 
@@ -128,7 +128,7 @@ def _lock_request_trigger(tx: Transaction, call: Call) -> LockedTrigger:
         raise TickworkError("A workflow cannot call itself.", "WorkflowSelfReference")
     require_enabled(workflow)
     tx.flush()  # Its trigger's row may already have been changed in this tick.
-    for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
+    for row in trigger_rows.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
         locked = LockedTrigger(tx, row)
         if locked.trigger.type.takes_requests and trigger_name.lower() in ("", row.name.lower()):
             return locked

@@ -18,7 +18,7 @@ from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.schedule import CalendarError, Firing, Missed, Position, Schedule
 from tickwork.store import points, workflows
 from tickwork.store.facts import Outage
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 
 _BEHIND = 2 * SECOND
 """A window that fires later than this is catching up."""

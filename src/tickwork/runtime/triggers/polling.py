@@ -30,8 +30,8 @@ from tickwork.runtime.triggers.offloading import Deferred
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import large_values, wakes, workflows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import PollState
-from tickwork.store.triggers import TriggerRow
 
 
 def request_poll(row: TriggerRow, scheduled: Instant) -> None:

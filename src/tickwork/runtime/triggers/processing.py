@@ -14,7 +14,7 @@ from tickwork.runtime.triggers import backfilling, calls, children, firing, poll
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import facts
 from tickwork.store.facts import Outage
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 
 
 def process_due(tx: Transaction, row: TriggerRow, share: int, outages: Sequence[Outage]) -> None:

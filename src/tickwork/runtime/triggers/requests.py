@@ -12,7 +12,7 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers.evaluations import BAD_BODY, AdmitRequest
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger
-from tickwork.store import triggers
+from tickwork.store import trigger_rows
 
 
 def admission_of(evaluate: Callable[[], Admission]) -> Admission:
@@ -44,7 +44,7 @@ def send(runtime: Runtime, workflow_name: str, headers: dict[str, str], body: Js
 
 def _without_schedule(tx: Transaction, workflow_name: str) -> LockedTrigger:
     workflow = lookups.workflow(tx, workflow_name)
-    for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
+    for row in trigger_rows.of_workflow(tx.connection, tx.vault, workflow.id, lock=True):
         if (locked := LockedTrigger(tx, row)).trigger.schedule is None:
             return locked
     raise NotFoundError(f"Workflow '{workflow.name}' has no Request trigger to call.")

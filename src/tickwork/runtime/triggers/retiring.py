@@ -9,9 +9,9 @@ from tickwork.interpreter.model import Cause, Phase, Wake
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import calls, subscribing
 from tickwork.runtime.triggers.starting import LockedTrigger
-from tickwork.store import batches, runs, triggers, unfinished
+from tickwork.store import batches, runs, trigger_rows, unfinished
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import TriggerState
-from tickwork.store.triggers import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 _CANCELLED_AT_ONCE = 200
@@ -33,13 +33,13 @@ def retire(tx: Transaction, row: TriggerRow) -> None:
 
 def retire_all(tx: Transaction, workflow: WorkflowRow) -> int:
     """The workflow is being deleted. Gives the number of its runs that are to be cancelled."""
-    for row in triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True, retired_too=True):
+    for row in trigger_rows.of_workflow(tx.connection, tx.vault, workflow.id, lock=True, retired_too=True):
         subscribing.leave(tx, row)
         _wind_up(tx, row, TriggerState(has_batches=row.state.has_batches, cancels_runs=row.state.has_batches))
     count = unfinished.count(tx.connection, workflow.id)
     if _cancel_some(tx, workflow.id, _CANCELLED_AT_ONCE) < count:
         row = TriggerRow(0, workflow.id, workflow.version_id, "")
-        triggers.add(tx.connection, tx.vault, row)
+        trigger_rows.add(tx.connection, tx.vault, row)
         _wind_up(tx, row, TriggerState(cancels_runs=True))
     return count
 
@@ -84,6 +84,6 @@ def _wind_up(tx: Transaction, row: TriggerRow, left: TriggerState) -> None:
 
 
 def _remove(tx: Transaction, row: TriggerRow) -> None:
-    triggers.remove(tx.connection, row.id)
+    trigger_rows.remove(tx.connection, row.id)
     calls.forget_outputs(tx, row.id)
     calls.release_large_values(tx, row.id)

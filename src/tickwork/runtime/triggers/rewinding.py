@@ -20,9 +20,9 @@ from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import trigger_sync
 from tickwork.runtime.triggers.firing import record_missed
 from tickwork.schedule import never_fires_if_saved, replanning, spans
-from tickwork.store import future, triggers, wakes
+from tickwork.store import future, trigger_rows, wakes
 from tickwork.store.runs import parsed
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 log = logging.getLogger("tickwork")
@@ -57,7 +57,7 @@ def rewind(tx: Transaction, by: Duration, correction: Correction | None) -> None
 def reschedule(tx: Transaction, owner: WorkflowRow) -> list[TriggerRow]:
     """Take the present clock for right, and plan the workflow's triggers afresh."""
     version, correction = tx.version(owner.version_id), Correction(tx.now, 0)
-    rows = triggers.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
     for row in rows:
         trigger = tx.trigger_of(row)[1]
         if (schedule := trigger.schedule) and row.position:

@@ -29,8 +29,8 @@ from tickwork.runtime.triggers import calls, offloading, splitting
 from tickwork.runtime.triggers.evaluations import AdmitFiring, Evaluation
 from tickwork.runtime.triggers.offloading import Deferred, Evaluator
 from tickwork.runtime.triggers.splitting import Admission
-from tickwork.store import batches, large_values, runs, triggers
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import batches, large_values, runs, trigger_rows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 CATCH_UP_RUNS = 100
@@ -270,7 +270,7 @@ def _shows_secret(outputs: str, version: Version) -> bool:
 
 def lock_trigger(tx: Transaction, workflow: WorkflowRow, trigger_name: str | None = None) -> LockedTrigger:
     """The trigger of that name, or the first."""
-    rows = triggers.of_workflow(tx.connection, tx.vault, workflow.id, lock=True)
+    rows = trigger_rows.of_workflow(tx.connection, tx.vault, workflow.id, lock=True)
     for row in rows:
         if trigger_name is None or row.name.lower() == trigger_name.lower():
             return LockedTrigger(tx, row)

@@ -23,8 +23,8 @@ from tickwork.runtime.triggers.evaluations import PrepareSubscription, Subscript
 from tickwork.runtime.triggers.offloading import Deferred, Evaluator
 from tickwork.runtime.triggers.starting import LockedTrigger
 from tickwork.store import workflows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import Subscription, WebhookState
-from tickwork.store.triggers import TriggerRow
 
 
 def renew(row: TriggerRow) -> None:

@@ -17,8 +17,8 @@ from tickwork.runtime.triggers.firing import record_missed, upcoming
 from tickwork.schedule import CalendarError, Missed, Position, Schedule, never_fires_if_saved
 from tickwork.schedule.grid import grid_of
 from tickwork.schedule.recalendaring import recalendared
-from tickwork.store import future, overview, triggers, workflows
-from tickwork.store.triggers import TriggerRow
+from tickwork.store import future, overview, trigger_rows, workflows
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.workflows import WorkflowRow
 
 log = logging.getLogger("tickwork")
@@ -33,7 +33,7 @@ def align_triggers(
     scheduled: bool,
 ) -> list[TriggerRow]:
     """Add, move and remove rows to match `workflow`. `before` is the version that it replaces, if any."""
-    stored = triggers.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
+    stored = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id, lock=True)
     inherited = inherited_rows(stored, before.workflow if before else None, workflow)
     version = Version(owner.version_id, "", owner.id, owner.uid, owner.resource_group, workflow)
     rows = []
@@ -41,7 +41,7 @@ def align_triggers(
         row = inherited.get(key)
         if row is None:
             row = TriggerRow(0, owner.id, owner.version_id, trigger.name)
-            triggers.add(tx.connection, tx.vault, row)
+            trigger_rows.add(tx.connection, tx.vault, row)
         if scheduled:
             _place(tx, row, trigger, version, before, bool(owner.enabled), first_run)
             if trigger.type.subscribes:
@@ -142,7 +142,7 @@ def plan(tx: Transaction, row: TriggerRow, version: Version) -> None:
 def every_trigger(tx: Transaction) -> Iterator[tuple[TriggerRow, Version, Schedule | None]]:
     """Every trigger that can be read, locked for update. The changes are written after each page of them."""
     last_id = 0
-    while rows := triggers.take_after(tx.connection, tx.vault, last_id, 1000):
+    while rows := trigger_rows.take_after(tx.connection, tx.vault, last_id, 1000):
         last_id = rows[-1].id
         yield from _readable(tx, rows)
         tx.flush()
@@ -171,7 +171,7 @@ def plan_all(tx: Transaction) -> None:
 def retry_calendars(tx: Transaction) -> None:
     """Triggers that were set aside for want of holiday data go on if it is there now. If not, they say so again."""
     for workflow_id in overview.set_aside(tx.connection):
-        rows = triggers.of_workflow(tx.connection, tx.vault, workflow_id, lock=True)
+        rows = trigger_rows.of_workflow(tx.connection, tx.vault, workflow_id, lock=True)
         for each in _readable(tx, [row for row in rows if row.is_set_aside]):
             _plan_with_new_data(tx, *each)
     tx.flush()
@@ -205,7 +205,7 @@ def placed_already(tx: Transaction, workflow: Workflow) -> list[Trigger]:
     owner = workflows.find(tx.connection, workflow.name)
     if owner is None:
         return []
-    stored, before = triggers.of_workflow(tx.connection, tx.vault, owner.id), lookups.current(tx, owner)
+    stored, before = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id), lookups.current(tx, owner)
     signatures = {key: row.signature for key, row in inherited_rows(stored, before, workflow).items()}
     return [
         trigger
@@ -216,7 +216,7 @@ def placed_already(tx: Transaction, workflow: Workflow) -> list[Trigger]:
 
 def check_first_enabling(tx: Transaction, owner: WorkflowRow, workflow: Workflow) -> None:
     """A trigger that was deployed disabled takes its anchor now, and in this month that may leave it no day."""
-    stored = triggers.of_workflow(tx.connection, tx.vault, owner.id)
+    stored = trigger_rows.of_workflow(tx.connection, tx.vault, owner.id)
     for key, row in inherited_rows(stored, lookups.current(tx, owner), workflow).items():
         if row.position is None:
             refuse_if_never_fires(tx, workflow.triggers[key])
