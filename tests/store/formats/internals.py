@@ -9,7 +9,7 @@ from tickwork.runtime import lookups
 from tickwork.runtime.driving import faults, jobs
 from tickwork.runtime.managing import deploying, operating
 from tickwork.runtime.triggers import arrivals, backfilling, callbacks
-from tickwork.store import triggers, wakes
+from tickwork.store import trigger_rows, wakes
 
 
 def deploy(world, checked):
@@ -55,7 +55,7 @@ def abort(world, run_id):
 
 def set_aside(world, name):
     with world.runtime.write() as tx:
-        (row,) = triggers.of_workflow(tx.connection, tx.vault, lookups.workflow(tx, name).id)
+        (row,) = trigger_rows.of_workflow(tx.connection, tx.vault, lookups.workflow(tx, name).id)
         faults.set_aside(tx, faults.Owner(trigger=row.id), ValueError())
 
 
