@@ -149,7 +149,7 @@ def test_a_secret_in_a_large_body_hides_it(world):
     parameters = {"key": {"type": "SecureString", "defaultValue": "open-sesame-1234"}}
     world.deploy(ITEM, REQUEST, parameters=parameters)
     for word in ("open-sesame-1234", "harmless"):
-        requests.send(world.runtime, "w", {}, large.split("x" * 40_000 + word, world.runtime.large_values))
+        requests.send(world.runtime, "w", {}, "x" * 300_000 + word)
     assert [hidden > 0 for (hidden,) in world.sql("SELECT hidden FROM actions ORDER BY run_id DESC")] == [
         True,
         False,
