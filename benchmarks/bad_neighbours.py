@@ -18,10 +18,10 @@ SETTINGS = '[python]\nSpin = "steps.py:spin"\n'
 class Neighbour:
     what: str
     actions: dict[str, Any]
-    """`@{triggerBody().files}` is a server that answers with `reply`; `@{triggerBody().silent}` never answers."""
+    """`@{triggerBody().files}` is a server that answers with `reply`; `@{parameters('silent')}` never answers."""
     workflows: int = 1
     runs: int = 1
-    """Of each workflow."""
+    """How many of each workflow are started by a request."""
     trigger: dict[str, Any] = field(default_factory=lambda: REQUEST)
     body: Callable[[], dict[str, Any]] = dict
     reply: Callable[[], Callable[[Any], Reply]] = lambda: lambda _: Reply()
@@ -49,7 +49,7 @@ def _files(count: int, size: float, kind: str) -> Callable[[], Callable[[Any], R
 
 _GET = http(uri="@{triggerBody().files}")
 _XPATH = compose("@xpath(xml(triggerBody().text), 'count(//a/following::a/following::a)')")
-_HANGING = {"Each": foreach("@range(0, 1000)", {"A": http(uri="@{triggerBody().silent}")}, width=50)}
+_HANGING = {"Each": foreach("@range(0, 1000)", {"A": http(uri="@{parameters('silent')}")}, width=50)}
 _COSTLY = act(
     "Select", **{"from": "@range(0, 20000)"}, select="@length(union(range(item(), 1000), range(0, 1000)))"
 )
@@ -77,7 +77,13 @@ NEIGHBOURS = {
         seconds=70,
     ),
     "hanging-8": Neighbour("8 workflows that loop over a silent host", _HANGING, workflows=8, runs=2),
-    "hanging-100": Neighbour("100 workflows that loop over a silent host", _HANGING, workflows=100),
+    "hanging-100": Neighbour(
+        "100 workflows that fire together and loop over a silent host",
+        _HANGING,
+        workflows=100,
+        runs=0,
+        trigger=every(10, "Second", startTime="2020-01-01T00:00:00Z"),
+    ),
     "json": Neighbour(
         "a 96 MB JSON answer",
         chain(Get=_GET, Count=compose("@length(body('Get'))")),

@@ -80,7 +80,7 @@ def watching(served: Server) -> Iterator[Worst]:
             thread.join()
 
 
-def deploy(served: Server, neighbour: Neighbour, url: str, store: Path | str) -> list[str]:
+def deploy(served: Server, neighbour: Neighbour, url: str, silent: str, store: Path | str) -> list[str]:
     """Gives the names of the neighbour's workflows."""
     (served.folder / "steps.py").write_text(STEPS)
     (served.folder / "settings.toml").write_text(SETTINGS)
@@ -88,8 +88,12 @@ def deploy(served: Server, neighbour: Neighbour, url: str, store: Path | str) ->
     served.write("flows/schedule", {"triggers": {"T": every(1, "Second")}, "actions": calling})
     served.write("flows/idle", {"triggers": {"T": REQUEST}})
     names = [f"neighbour{number}" for number in range(neighbour.workflows)]
+    parameters = {"silent": {"type": "String", "defaultValue": silent}}
     for name in names:
-        served.write(f"flows/{name}", {"triggers": {"T": neighbour.trigger}, "actions": neighbour.actions})
+        served.write(
+            f"flows/{name}",
+            {"triggers": {"T": neighbour.trigger}, "actions": neighbour.actions, "parameters": parameters},
+        )
     if neighbour.unreadable:
         served.write("flows/unreadable", neighbour.unreadable)
     served.json("deploy", "flows", "--no-first-run")
@@ -121,13 +125,10 @@ def measure(name: str, kind: str, postgres_url: str, quick: bool) -> None:
         ) as served,
     ):
         receiver.default, files.default, store = arrive, neighbour.reply(), postgres_url or served.db
-        body = neighbour.body() | {
-            "files": files.url,
-            "silent": f"http://127.0.0.1:{silent.getsockname()[1]}/",
-        }
-        names = deploy(served, neighbour, receiver.url, store)
+        body = neighbour.body() | {"files": files.url}
+        names = deploy(served, neighbour, receiver.url, f"http://127.0.0.1:{silent.getsockname()[1]}/", store)
         served.start().wait_for(lambda: max(arrivals, default=0) > time.time() - 0.5 and len(arrivals) > 1)
-        urls = [served.json("callback-url", each)["value"] for each in names]
+        urls = [served.json("callback-url", each)["value"] for each in names if neighbour.runs]
         with connected(store) as sql, watching(served) as worst:
             ((empty,),), first = sql(_STORE_BYTES[kind]), math.ceil(time.time())
             for url in urls * neighbour.runs:

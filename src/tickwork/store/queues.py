@@ -77,7 +77,7 @@ _TRIGGERS_DUE = Statement(
 
 
 def take_due(connection: Connection, queue: int, now: Instant, most: int) -> list[QueuedWake]:
-    """Lock the oldest due rows and, if a few workflows fill that batch, some of other workflows' too.
+    """Lock the oldest due rows and, if a few workflows fill that batch, one each of other workflows.
 
     The others are looked for at the newest end, where a row is when it has just fallen due.
     """
@@ -85,9 +85,11 @@ def take_due(connection: Connection, queue: int, now: Instant, most: int) -> lis
     if len(oldest) < most or len(seen := {each.workflow_id for each in oldest}) > most // 2:
         return oldest
     newest = _NEWEST.all(connection, queue, now, _LOOK_PAST)
-    others = [run_id for run_id, workflow_id in reversed(newest) if workflow_id not in seen]
-    found = take_due_of_runs(connection, others[:_OTHER_RUNS], queue, now, most) if others else []
-    return oldest + [each for each in found if each.workflow_id not in seen]
+    others = [*{workflow_id: run_id for run_id, workflow_id in newest if workflow_id not in seen}.values()]
+    found = take_due_of_runs(connection, others[:_OTHER_RUNS], queue, now, _LOOK_PAST) if others else []
+    # The oldest row of each, so that a run's wakes keep their order.
+    firsts = {each.workflow_id: each for each in reversed(found) if each.workflow_id not in seen}
+    return [*oldest, *firsts.values()]
 
 
 def take_due_of_runs(

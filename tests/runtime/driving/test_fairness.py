@@ -92,8 +92,8 @@ def test_a_backlog_of_calls_or_of_answers_does_not_hide_another_workflows(world,
     assert len(world.scheduler.engine.answers) == 41
 
 
-def test_slow_workflows_go_last_and_still_go(monkeypatch):
-    now, order, seconds = [0.0], fairness.FairOrder(), {1: 0.03, 2: 0.03, 3: 0.0001}
+def test_quick_workflows_go_first_and_the_oldest_item_always_goes(monkeypatch):
+    now, order, seconds = [0.0], fairness.FairOrder(), {1: 0.03, 2: 0.03, 3: 0.0001, 4: 0.03}
     monkeypatch.setattr(fairness, "perf_counter", lambda: now[0])
 
     def stage(*workflows):
@@ -103,9 +103,11 @@ def test_slow_workflows_go_last_and_still_go(monkeypatch):
             taken.append(workflow)
         return taken
 
-    assert (stage(1, 1), stage(2, 2)) == ([1], [2])
-    assert [stage(1, 1, 2, 2, 3, 3) for _ in range(3)] == [[3, 3, 1], [3, 3, 2], [3, 3, 1]]
-    assert stage(1, 2, *[3] * 1000)[-2:] == [3, 2]
+    assert stage(1, 1, 2) == [1]
+    assert stage(2, 2, 3) == [2]
+    assert stage(3, 3) == [3, 3]
+    assert stage(1, 1, 2, 2, 4, 3) == [3, 4, 1]
+    assert stage(2, *[3] * 1000)[:2] == [3, 2]
 
 
 @pytest.mark.parametrize(

@@ -25,15 +25,16 @@ from tickwork.runtime.driving.heartbeat import Heartbeat
 from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import children, processing, retiring
-from tickwork.store import facts, queues, runs, triggers, unfinished, wakes
+from tickwork.store import facts, queues, runs, trigger_rows, unfinished, wakes
 from tickwork.store.database import StaleError
 from tickwork.store.queues import Ticket
-from tickwork.store.triggers import TriggerRow
+from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.wakes import QueuedWake
 
 BATCH = 200
-_ANSWERS_END, _WAKES_END, _TRIGGERS_END = 0.02, 0.03, 0.04
+_ANSWERS_END, _WAKES_END, _TRIGGERS_END = 0.015, 0.022, 0.03
 """Seconds into a tick at which each stage stops. Time that one leaves goes to the next."""
+_TICK_SECONDS = 0.05
 _READING_CALLS = 0.02
 """Seconds for unpacking a tick's calls, whose inputs may be large."""
 _LOCKED_PAUSE = SECOND // 50
@@ -69,6 +70,8 @@ class Engine:
         self.heartbeat = Heartbeat(runtime, real_time)
         self._real_time = real_time
         self._began = 0.0
+        self._scale = 1.0
+        """Shortens the stages after a long tick: only then is it known how long their changes take to write."""
         self._answers_order, self._wakes_order, self._triggers_order = FairOrder(), FairOrder(), FairOrder()
 
     def start(self, alone: bool = True) -> None:
@@ -107,7 +110,7 @@ class Engine:
             yield tx
 
     def _deadline(self, seconds: float) -> float | None:
-        return self._began + seconds if self._real_time else None
+        return self._began + seconds * self._scale if self._real_time else None
 
     def _all_together(self, answers: list[Answered]) -> Tick:
         tick = Tick()
@@ -118,7 +121,7 @@ class Engine:
                 self._wake_runs(tx, queues.take_due(tx.connection, wakes.TIMERS, tx.now, BATCH))
                 tx.flush()
                 if self.heartbeat.may_fire:
-                    self._fire_triggers(tx, triggers.take_due(tx.connection, tx.vault, tx.now, BATCH))
+                    self._fire_triggers(tx, trigger_rows.take_due(tx.connection, tx.vault, tx.now, BATCH))
                 tick.next_due = self._next_due(tx, self._claim_calls(tx, tick.calls))
             if len(tick.answered) < len(answers):
                 tick.next_due = tx.now
@@ -126,13 +129,15 @@ class Engine:
             idle = not (tx.runs or tx.entries or tick.answered)
             if idle and self._real_time and tx.runtime.database.shared and tick.next_due is not None:
                 tick.next_due = tick.next_due if tick.next_due > tx.now else tx.now + _LOCKED_PAUSE
+        took = max(perf_counter() - self._began, 0.001)
+        self._scale = min(max(0.2, self._scale * _TICK_SECONDS / took), 1.0)
         tick.runs.update(tx.runs)
         return tick
 
     def _next_due(self, tx: Transaction, claimed: dispatch.Claimed) -> Instant | None:
         return earliest(
             tx.now if claimed.more else None,
-            triggers.next_due(tx.connection) if self.heartbeat.may_fire else None,
+            trigger_rows.next_due(tx.connection) if self.heartbeat.may_fire else None,
             wakes.next_due(tx.connection, wakes.TIMERS),
             wakes.next_due(tx.connection, wakes.CALLS) if claimed.has_room else None,
         )
@@ -233,7 +238,7 @@ class Engine:
         self._wake_runs(tx, queues.take_due_of_runs(tx.connection, [run_id], wakes.TIMERS, tx.now, 1))
 
     def _fire_trigger(self, tx: Transaction, trigger_id: int) -> None:
-        row = triggers.take(tx.connection, tx.vault, trigger_id)
+        row = trigger_rows.take(tx.connection, tx.vault, trigger_id)
         if row is not None and row.due is not None and row.due <= tx.now:
             self._fire_triggers(tx, [row])
 

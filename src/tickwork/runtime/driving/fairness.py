@@ -1,19 +1,21 @@
 """In which order a stage of a tick takes its items, and when it stops.
 
-Workflows get one item each, round after round, so a backlog delays only its own workflow. Those whose last item was
-slow go after the rest. A stage stops when its time is up, but never before one quick and one slow item, so neither
-kind starves. What is left stays due for the next tick.
+Workflows get one item each, round after round, so a backlog delays only its own workflow. Within a round, the workflow
+whose last item was quickest goes first. A stage stops when its time is up, but it always takes the item that has
+waited longest, so slow workflows do not starve. What is left stays due for the next tick.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from time import perf_counter
 from typing import TypeVar
 
-_SLOW_SECONDS = 0.002
 _LEAST_SECONDS = 0.005
 """What a stage gets when those before it have used up the tick."""
-_PENALTY = 100
-"""A slow workflow queues as if it had last been served this many times its item's duration later."""
+_UNTRIED_SECONDS = 0.001
+"""What is expected of a workflow that has not been timed."""
+_MOST_GROWTH = 4
+"""Of a workflow's time from one item to the next, so that one pause of the process does not count against it."""
+_MOST_WORKFLOWS = 10_000
 
 _T = TypeVar("_T")
 
@@ -28,29 +30,28 @@ def round_robin(items: Sequence[_T], workflows: Sequence[int], had: Mapping[int,
 
 
 class FairOrder:
-    """One for each stage. It remembers which workflows were slow there."""
+    """One for each stage. It remembers how long each workflow's last item took there."""
 
     def __init__(self) -> None:
-        self._slow: dict[int, float] = {}
+        self._seconds: dict[int, float] = {}
 
     def take(self, items: Sequence[_T], workflows: Sequence[int], deadline: float | None) -> Iterator[_T]:
-        """`workflows` has each item's workflow. The deadline is by `perf_counter`; a virtual clock has none."""
+        """Items come oldest first, and `workflows` has each one's. The deadline is by `perf_counter`, if any."""
         if deadline is None:
             yield from round_robin(items, workflows)
             return
-        slow, deadline = self._slow, max(deadline, perf_counter() + _LEAST_SECONDS)
-        pairs = round_robin([*zip(workflows, items, strict=True)], workflows)
-        quick = [pair for pair in pairs if pair[0] not in slow]
-        rest = [pair for pair in pairs if pair[0] in slow]
-        for group in (quick, sorted(rest, key=lambda pair: slow[pair[0]])):
-            began = perf_counter()
-            for workflow_id, item in group:
-                yield item
-                ended = perf_counter()
-                if ended - began > _SLOW_SECONDS:
-                    slow[workflow_id] = ended + _PENALTY * (ended - began)
-                elif workflow_id in slow:
-                    del slow[workflow_id]
-                if ended > deadline:
-                    break
-                began = ended
+        if len(seconds := self._seconds) > _MOST_WORKFLOWS:
+            seconds.clear()
+        expected = [seconds.get(workflow_id, _UNTRIED_SECONDS) for workflow_id in workflows]
+        quickest = sorted(range(len(items)), key=expected.__getitem__)
+        order = round_robin(quickest, [workflows[index] for index in quickest])[::-1]
+        began = perf_counter()
+        deadline = max(deadline, began + _LEAST_SECONDS)
+        while order:
+            index = order.pop()
+            yield items[index]
+            ended, workflow_id = perf_counter(), workflows[index]
+            seconds[workflow_id] = min(ended - began, _MOST_GROWTH * (expected[index] or _UNTRIED_SECONDS))
+            began = ended
+            if ended > deadline:
+                order = [0] if 0 in order else []

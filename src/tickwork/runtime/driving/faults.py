@@ -11,7 +11,7 @@ from tickwork.jsontext import dumps
 from tickwork.runtime import replies
 from tickwork.runtime.events import RunSetAside, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import browsing, history, runs, triggers, wakes, workflows
+from tickwork.store import browsing, history, runs, trigger_rows, wakes, workflows
 
 log = logging.getLogger("tickwork")
 
@@ -46,14 +46,14 @@ def _abort_run(tx: Transaction, run_id: str, cause: str) -> None:
         if row := browsing.run(tx.connection, run_id):
             ended = (Status.ABORTED, tx.now - row.started, f"InternalServerError: {cause}")
             tx.emit(RunSetAside(tx.now, row.workflow, row.id, *ended))
-        triggers.release(tx.connection, [trigger_id], tx.now)
+        trigger_rows.release(tx.connection, [trigger_id], tx.now)
         if state.caller:
             tx.answer_caller(state.caller, replies.NO_RESPONSE)
 
 
 def _suspend_trigger(tx: Transaction, trigger_id: int, cause: str) -> None:
     wakes.delete_of_trigger(tx.connection, trigger_id)
-    if suspended := triggers.suspend(tx.connection, trigger_id):
+    if suspended := trigger_rows.suspend(tx.connection, trigger_id):
         workflow_id, name = suspended
         message = f"Trigger '{name}' is set aside until the workflow is deployed or enabled again. {cause}"
         workflows.set_fault(tx.connection, workflow_id, message)

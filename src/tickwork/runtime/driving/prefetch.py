@@ -12,7 +12,7 @@ from tickwork.definition.workflow import Workflow
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter.behaviour import compile_ahead
 from tickwork.runtime.runtime import Runtime
-from tickwork.store import triggers
+from tickwork.store import trigger_rows
 
 AHEAD = 30 * SECOND
 _LOOK_EVERY = 2 * SECOND
@@ -39,7 +39,9 @@ class Prefetch:
         with suppress(Exception), self._runtime.database.read() as connection:
             if not self._coming:
                 self._looked = now
-                self._coming = catalog.unknown(triggers.versions_due(connection, now + AHEAD, _MOST))[::-1]
+                self._coming = catalog.unknown(trigger_rows.versions_due(connection, now + AHEAD, _MOST))[
+                    ::-1
+                ]
             size, deadline = 1, perf_counter() + _SECONDS
             while self._coming and perf_counter() < deadline:
                 batch, self._coming[-size:] = self._coming[-size:], []

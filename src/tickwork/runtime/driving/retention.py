@@ -17,7 +17,7 @@ from tickwork.instants import EARLIEST, HOUR, SECOND, Duration, Instant
 from tickwork.runtime.driving.liveness import trusted_time
 from tickwork.runtime.names import stamp
 from tickwork.runtime.runtime import Runtime
-from tickwork.store import expiry, large_values, retentions, sign_outs, sweeping, triggers
+from tickwork.store import expiry, large_values, retentions, sign_outs, sweeping, trigger_rows
 from tickwork.store.vault import Vault
 
 BATCH = 400
@@ -154,7 +154,7 @@ class _Pass:
             page = expiry.versions_run(self._connection, workflow_id, last, BATCH)
             ids -= {version_id for _, version_id in page}
             if len(page) < BATCH:
-                ids -= triggers.versions_in_use(self._connection, self._vault, workflow_id)
+                ids -= trigger_rows.versions_in_use(self._connection, self._vault, workflow_id)
                 expiry.remove_versions(self._connection, workflow_id, ids)
                 ids = set()
             else:

@@ -13,7 +13,7 @@ from tickwork.runtime.runtime import Runtime
 from tickwork.runtime.transaction import Transaction
 from tickwork.runtime.triggers import offloading as trigger_offloading
 from tickwork.runtime.triggers import processing
-from tickwork.store import facts, triggers, wakes
+from tickwork.store import facts, trigger_rows, wakes
 
 _COAST = 100
 """Firings in one commit. With more, their runs live long enough to set off full collections of garbage."""
@@ -98,7 +98,7 @@ class VirtualScheduler:
         keeps the queue in memory, and calls the same `process_due` and `advance`; a test holds it to the engine's
         results. Whatever needs the store to be up to date, such as a poll, ends the coast and is left to the engine.
         """
-        rows = triggers.take_due(tx.connection, tx.vault, end, BATCH)
+        rows = trigger_rows.take_due(tx.connection, tx.vault, end, BATCH)
         waiting = (wakes.next_due(tx.connection, queue) for queue in (wakes.TIMERS, wakes.CALLS))
         horizon = min(end, earliest(*waiting, rows[-1].due if len(rows) == BATCH else None) or end)
         queue = [(row.due or 0, row.id, row) for row in rows]
