@@ -227,7 +227,8 @@ class Scheduler:
 
     async def _perform(self, call: Call) -> Answer:
         if call.kind == CallKind.WORKER:
-            return await (offloading if call.run else trigger_offloading).perform(self.runtime, call)
+            perform = offloading.perform if call.run else trigger_offloading.perform
+            return await perform(self.runtime, call)
         return await self.connectors.perform(call)
 
     async def _record(self, call: Call, answer: Answer) -> None:

@@ -62,7 +62,8 @@ class VirtualScheduler:
 
     def _perform(self, call: Call) -> Answer | None:
         if call.kind == CallKind.WORKER:
-            return (offloading if call.run else trigger_offloading).perform_blocking(self.runtime, call)
+            perform = offloading.perform_blocking if call.run else trigger_offloading.perform_blocking
+            return perform(self.runtime, call)
         return self.answer(call)
 
     def steps_until(self, end: Instant) -> Iterator[None]:
