@@ -58,6 +58,7 @@ def talk():
 def say(text, times=1):
     for index in range(times): print(index, text)
     raise ValueError(text)
+def price(row): return type(row["price"]) is float, str(row["price"]), row["price"] * 1, row
 """
 
 
@@ -126,6 +127,11 @@ def test_plain_and_async_functions(steps):
 def test_digits_and_charsets_are_kept(steps):
     items = [Numeral("1.10"), DecodedText("é", "latin-1")]
     assert to_stored(steps.call("grow", items=items).body) == to_stored([*items, 2])
+
+
+def test_a_function_gets_plain_floats(steps):
+    answer = steps.call("price", row={"price": Numeral("19.90"), "same": 19.9})
+    assert to_stored(answer.body) == '[true,"19.9",19.9,{"price":19.90,"same":19.9}]'
 
 
 @pytest.mark.parametrize("forks", [True, False])

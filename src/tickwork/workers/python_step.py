@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 from tickwork import large, limits
 from tickwork.errors import TickworkError
 from tickwork.findings import did_you_mean
-from tickwork.jsontext import LARGE_START, Json, loads, to_stored
+from tickwork.jsontext import LARGE_START, Json, Numeral, loads, to_stored
 from tickwork.workers import children
 from tickwork.workers.messages import Request, Result
 
@@ -94,7 +94,8 @@ def call(source: Source, name: str, parameters: str, secret: bool, has_store: bo
         functions = [each for each, value in vars(module).items() if callable(value)]
         return Failure("FunctionFailed", f"{source} has no function '{name}'.{did_you_mean(name, functions)}")
     store: Any = _Store()
-    if not isinstance(keywords := loads(large.whole_text(parameters, store)), dict):
+    digits = _Digits()
+    if not isinstance(keywords := digits.removed(loads(large.whole_text(parameters, store))), dict):
         return Failure(TickworkError.code, "'parameters' must be an object.")
     try:
         result = function(**keywords)
@@ -104,9 +105,45 @@ def call(source: Source, name: str, parameters: str, secret: bool, has_store: bo
         return _failure(f"{name}() failed", error, secret)
     try:
         json.dumps(result, allow_nan=False)
-        return large.split_text(to_stored(result), store) if has_store else to_stored(result)
+        text = to_stored(digits.restored(result))
+        return large.split_text(text, store) if has_store else text
     except (TypeError, ValueError, RecursionError) as error:
         return Failure("InvalidFunctionResult", f"{name}() returned something that is not JSON: {error}.")
+
+
+class _Digits:
+    """A function gets plain floats, since YAML, XML-RPC and other libraries refuse a subclass such as `Numeral`.
+
+    A float that it hands back untouched is the same object, and so gets its digits again.
+    """
+
+    def __init__(self) -> None:
+        self._given: dict[int, tuple[float, Numeral]] = {}
+        """By the float's id. Holding the float keeps another from getting that id."""
+
+    def removed(self, parameters: Json) -> Json:
+        return _with_floats_changed(parameters, self._plain)
+
+    def restored(self, result: Json) -> Json:
+        return _with_floats_changed(result, self._original) if self._given else result
+
+    def _plain(self, number: float) -> float:
+        if type(number) is not Numeral:
+            return number
+        plain = float(number)
+        self._given[id(plain)] = plain, number
+        return plain
+
+    def _original(self, number: float) -> float:
+        return self._given[id(number)][1] if id(number) in self._given else number
+
+
+def _with_floats_changed(value: Json, change: Callable[[float], float]) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_floats_changed(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_floats_changed(item, change) for item in value]
+    return change(value) if isinstance(value, float) else value
 
 
 def _run_async(awaitable: Awaitable[Json]) -> Json:
