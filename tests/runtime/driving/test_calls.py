@@ -83,3 +83,33 @@ def test_a_terminate_hangs_up_and_a_call_that_hangs_holds_up_no_other_in_its_job
                 assert await hung_up(hanging)
 
     asyncio.run(main())
+
+
+def test_a_job_that_its_own_node_gets_again_outlives_that_node(postgres):
+    """As after a database restart, during which its heartbeat lapsed."""
+    location = postgres.new_url()
+
+    async def main():
+        async with silent_host() as (url, connections):
+            async with Application(location, environment=ENVIRONMENT, drain_seconds=0) as app:
+                query = app.runtime.database.query
+                start_run(app.runtime, {"Call": http(uri=url)})
+                first = await connections.get()
+                query("UPDATE pgqueuer SET status = 'queued'")
+                while query("SELECT 1 FROM pgqueuer WHERE status = 'queued'"):
+                    await asyncio.sleep(0.01)
+                start_run(app.runtime, {"Call": http(uri=url)})  # A later job, whose end is recorded later.
+                with closing((await connections.get())[1]) as writer:
+                    writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+                while query("SELECT 1 FROM pgqueuer WHERE id > 1"):
+                    await asyncio.sleep(0.01)
+                assert query("SELECT status FROM pgqueuer") == [{"status": "picked"}]
+                other = Application(location, environment=ENVIRONMENT, drain_seconds=0)
+                await other.start()
+            try:
+                assert await hung_up(first)
+                (await connections.get())[1].close()
+            finally:
+                await other.stop()
+
+    asyncio.run(main())

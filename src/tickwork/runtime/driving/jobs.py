@@ -100,19 +100,24 @@ class Consumer:
     """Takes jobs for this node. Unless `make_calls` says that a job is finished, it goes back to the queue."""
 
     def __init__(self, database: Postgres, make_calls: Callable[[list[Ticket]], Awaitable[bool]]) -> None:
-        logging.getLogger("pgqueuer").setLevel(
-            logging.CRITICAL
-        )  # The scheduler reports a database that fails.
+        # The scheduler reports a database that fails.
+        logging.getLogger("pgqueuer").setLevel(logging.CRITICAL)
         self._driver = _Driver(database)
         self._queries = Queries(cast(Any, self._driver), *_BUILDERS)
         self._manager = QueueManager(self._queries, CHANNEL)
+        making: dict[int, asyncio.Future[bool]] = {}
 
         # No job may be lost, for nothing else would make its calls. PgQueuer would drop one that fails or is cancelled.
         @self._manager.entrypoint(_ENTRYPOINT, on_failure="hold")
         async def _(job: Job) -> None:
-            tickets = [Ticket(Key(*key), attempt) for key, attempt in json.loads(job.payload or b"[]")]
+            if (
+                job.id not in making
+            ):  # Else its heartbeat lapsed, and it came to the node that is still at it.
+                tickets = [Ticket(Key(*key), attempt) for key, attempt in json.loads(job.payload or b"[]")]
+                making[job.id] = asyncio.ensure_future(make_calls(tickets))
+                making[job.id].add_done_callback(lambda _: making.pop(job.id))
             with suppress(asyncio.CancelledError):
-                if await make_calls(tickets):
+                if await making[job.id]:
                     return
             raise RetryRequested
 
