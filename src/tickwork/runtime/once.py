@@ -29,9 +29,8 @@ async def run_once(
 
     Cancelling this, as `asyncio.run` does at the first Ctrl-C, cancels the run, and its view is still returned.
     """
-    app = Application(
-        None, settings, drain_seconds=0
-    )  # Once the run has ended, no answer is worth waiting for.
+    # Once the run has ended, no answer is worth waiting for.
+    app = Application(None, settings, drain_seconds=0)
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
     def on_events(events: Sequence[Event]) -> None:

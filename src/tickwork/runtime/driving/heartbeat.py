@@ -52,9 +52,8 @@ class Heartbeat:
         if not self.has_lapsed(runtime.clock(), BEAT - 1):
             return
         if runtime.database.shared and self._last_beat and self.has_lapsed(runtime.clock(), 2 * BEAT):
-            schema.create_if_empty(
-                runtime.database
-            )  # It refuses a store that was upgraded while we were cut off.
+            # It refuses a store that was upgraded while we were cut off.
+            schema.create_if_empty(runtime.database)
         with runtime.write(exclusive=False) as tx:
             liveness.beat(tx, alive_until=self._alive_until(tx.now))
             runtime.catalog.age(tx.now)

@@ -132,10 +132,8 @@ def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> tup
     ran = set() if force else points.with_runs_among(tx.connection, row, [each.scheduled for each in firings])
     for done, firing in enumerate(firings):
         if row.next_at is not None and firing.scheduled >= row.next_at:
-            return (
-                done,
-                True,
-            )  # The schedule has yet to fire or drop it, and would not know of a run made here.
+            # The schedule has yet to fire or drop it, and would not know of a run made here.
+            return (done, True)
         if firing.scheduled in ran:
             continue
         if not locked.has_room_to_catch_up():

@@ -178,9 +178,8 @@ def change(trigger: JsonObject, name: str, texts: Sequence[str], shelf: JsonObje
     if name == "startTime":
         _mark_start(trigger, in_utc or starts_in_utc(trigger))
     elif name == "timeZone" and had_zone != bool(texts):
-        _mark_start(
-            trigger, not texts
-        )  # The start keeps the time on its clock, which is what the form shows.
+        # The start keeps the time on its clock, which is what the form shows.
+        _mark_start(trigger, not texts)
     elif name in ("type", "frequency"):
         for other, each in FIELDS.items():
             if _applies(trigger, each):
