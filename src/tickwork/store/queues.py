@@ -24,7 +24,9 @@ class Ticket(NamedTuple):
     attempt: int
 
 
-_w, _r, _t = tables.wakes.c, tables.runs.c, tables.triggers.c
+_w, _r, _t, _f = tables.wakes.c, tables.runs.c, tables.triggers.c, tables.workflows.c
+_other = tables.wakes.alias("other").c
+_IS_CANCELLATION = (_w.run_id == _r.id, _w.path == "", _w.name == "", _w.cause == Cause.CANCEL.value)
 _KEY = (_w.run_id, _w.path, _w.name, _w.cause)
 _IS_FOR_WORKER = func.substr(_w.name, 1, 1).in_(_FOR_WORKERS)
 
@@ -59,9 +61,21 @@ _DUE_OF_RUNS = rows.Query(
     ),
 )
 _CANCELLING = Statement(
-    lambda: select(_w.run_id).where(
-        among(_w.run_id, 1), _w.cause == Cause.CANCEL.value, _r.id == _w.run_id, _r.ended.is_(None)
+    lambda: select(_r.id).where(
+        among(_r.id, 1),
+        _r.ended.is_(None),
+        _f.id == _r.workflow_id,
+        _f.key.is_(None) | (select(_w.due).where(*_IS_CANCELLATION).scalar_subquery().is_not(None)),
     )
+)
+_WAITING_FOR_TRIGGER = rows.Query(
+    QueuedWake,
+    lambda: select(tables.wakes).where(
+        _w.queue == wakes.AWAITING_CHILD,
+        ("#" + _w.run_id + "/" + _w.path + "/" + _w.name).in_(
+            select(_other.name).where(_other.run_id == "", _other.path == arg(1))
+        ),
+    ),
 )
 _TICKETS = Statement(lambda: select(*_KEY, _w.attempt).where(_w.queue == IN_FLIGHT))
 _IN_FLIGHT = Statement(
@@ -117,9 +131,19 @@ def tickets_in_flight(connection: Connection) -> set[tuple[tuple[str, ...], int]
     return {(row[:4], row[4]) for row in _TICKETS.all(connection)}
 
 
-def cancelling(connection: Connection, run_ids: Collection[str]) -> set[str]:
-    """Those of the runs that are unfinished, and have a cancellation which no tick has applied yet."""
-    return {run_id for (run_id,) in _CANCELLING.all(connection, dumps([*run_ids]))}
+def being_cancelled(connection: Connection, calls: Collection[Key]) -> set[Key]:
+    """Those that must not begin, because their run is still to be cancelled, alone or with its deleted workflow.
+
+    A call for a worker may begin: it has no effect outside, and the cancellation itself may need it.
+    """
+    run_ids = {key.run for key in calls}
+    ending = {run_id for (run_id,) in _CANCELLING.all(connection, dumps([*run_ids]))} if run_ids else ()
+    return {key for key in calls if key.run in ending and not is_for_worker(key)}
+
+
+def waiting_for_trigger(connection: Connection, trigger_id: int) -> list[QueuedWake]:
+    """Calls of Workflow actions whose request a worker is to read. The trigger has a call named after each."""
+    return _WAITING_FOR_TRIGGER.all(connection, str(trigger_id))
 
 
 def triggers_due(connection: Connection, now: Instant, most: int) -> list[tuple[int, int]]:

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, func, select
 from tickwork.interpreter.model import Status
 from tickwork.store.statements import Statement, arg
 from tickwork.store.tables import runs, wakes, workflows
-from tickwork.store.wakes import TIMERS
+from tickwork.store.wakes import DEFERRED, TIMERS
 
 _r, _w = runs.c, wakes.c
 _UNFINISHED = (
@@ -16,7 +16,11 @@ _UNFINISHED = (
 _COUNT = Statement(lambda: select(func.count()).where(*_UNFINISHED))
 _SOME = Statement(lambda: select(_r.id).where(*_UNFINISHED).limit(arg(2)))
 _CANCELLATION = Statement(
-    lambda: select(_w.run_id).where(_w.queue == TIMERS, _w.due == 0, _w.workflow_id == arg(1)).limit(1)
+    lambda: (
+        select(_w.run_id)
+        .where(_w.queue.in_([TIMERS, DEFERRED]), _w.due == 0, _w.workflow_id == arg(1))
+        .limit(1)
+    )
 )
 _DELETED = Statement(lambda: select(workflows.c.id).where(workflows.c.key.is_(None)))
 

@@ -91,10 +91,6 @@ _DUE = rows.Query(
     ),
 )
 _NEXT_DUE = Statement(lambda: select(func.min(_w.due)).where(_w.queue == arg(1)))
-_NEXT_QUEUE = Statement(lambda: select(func.min(_w.queue)).where(_w.queue > arg(1)))
-_IN_FLIGHT = Statement(
-    lambda: select(_w.workflow_id, func.count()).where(_w.queue == IN_FLIGHT).group_by(_w.workflow_id)
-)
 _RECALL = Statement(lambda: wakes.update().where(_w.queue == IN_FLIGHT).values(queue=CALLS))
 _BRING_FORWARD = Statement(
     lambda: (
@@ -194,19 +190,6 @@ def still_in_flight(connection: Connection, wanted: Collection[tuple[Key, int]])
     identity = tuple_(_w.run_id, _w.path, _w.name, _w.cause, _w.attempt)
     listed = identity.in_([(*key, attempt) for key, attempt in wanted])
     return rows.fetch(connection, CallInFlight, select(wakes).where(_w.queue == IN_FLIGHT, listed))
-
-
-def workflows_throttled(connection: Connection) -> list[int]:
-    """One probe of the index for each, however many calls they have waiting."""
-    found = [TIMERS]
-    while (queue := _NEXT_QUEUE.value(connection, found[-1])) is not None:
-        found.append(queue)
-    return found[1:]
-
-
-def in_flight(connection: Connection) -> dict[int, int]:
-    """How many calls are in flight, by workflow."""
-    return dict(_IN_FLIGHT.all(connection))
 
 
 def recall(connection: Connection) -> None:

@@ -128,3 +128,26 @@ def test_a_deleted_workflows_run_does_not_go_on_before_its_cancellation(world, m
     world.restart(down_for=10)
     world.advance(1)
     assert (world.calls, count(world, "runs", "ended IS NULL")) == ([], 0)
+
+
+@pytest.mark.parametrize("answer", [None, Answer(503)])
+def test_no_call_of_a_deleted_workflow_begins_before_its_runs_cancellation(world, monkeypatch, answer):
+    monkeypatch.setattr(retiring, "_CANCELLED_AT_ONCE", 1)
+    monkeypatch.setattr(retiring, "_CANCELLED_PER_TICK", 1)
+    world.answers["Work"] = answer
+    world.deploy(WORK, SPLIT)
+    requests.send(world.runtime, "w", {}, [1, 2, 3, 4, 5])
+    world.advance()
+    world.do(deploying.delete, "w")
+    world.restart(down_for=60)
+    world.advance(1)
+    assert (len(world.calls), count(world, "runs", "ended IS NULL"), count(world, "wakes")) == (5, 0, 0)
+
+
+def test_a_deleted_workflows_poll_is_not_retried(world):
+    world.answers["t"] = Answer(503)
+    world.deploy({}, poll())
+    world.advance()
+    world.do(deploying.delete, "w")
+    world.advance(3600)
+    assert (len(world.calls), count(world, "wakes")) == (1, 0)

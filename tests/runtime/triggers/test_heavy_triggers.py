@@ -13,9 +13,11 @@ from tickwork.errors import ConflictError
 from tickwork.instants import SECOND
 from tickwork.interpreter.model import Answer
 from tickwork.interpreter.preview import Preview
+from tickwork.runtime import offloading as run_offloading
+from tickwork.runtime.driving import faults
 from tickwork.runtime.managing import deploying, operating
 from tickwork.runtime.settings import Settings
-from tickwork.runtime.triggers import callbacks, offloading, requests
+from tickwork.runtime.triggers import callbacks, offloading, requests, retiring
 
 TWO = "xpath(xml('<a><b/><b/></a>'), 'count(//b)')"
 """XPath cannot be interrupted, so it always needs a worker."""
@@ -143,6 +145,56 @@ def test_a_child_responds_after_a_worker_and_a_cancelled_parent_starts_none(worl
         held.finish(times=2)
     assert len(world.runs("kid")) == 1
     assert outputs(world.runs()[1], "Call")["statusCode"] == 201
+
+
+def test_a_parent_is_answered_if_its_childs_trigger_is_set_aside_meanwhile(world, held):
+    world.deploy(ITEM, REQUEST | when(f"@equals({TWO}, 2)"), "kid")
+    world.deploy({"Call/1": child("kid", retryPolicy={"type": "none"})}, REQUEST)
+    world.trigger(), world.trigger()
+    world.advance()
+    world.sql("UPDATE triggers SET state = '{' WHERE id = 1")
+    held.finish()
+    assert [outputs(run, "Call/1")["statusCode"] for run in world.runs()] == [500, 500]
+    assert (world.runs("kid"), world.sql("SELECT * FROM wakes")) == ([], [])
+
+
+def test_a_parent_whose_cancellation_is_still_to_be_applied_starts_no_child(world, held):
+    world.deploy(ITEM, REQUEST | when(f"@equals({TWO}, 2)"), "kid")
+    world.do(operating.cancel, world.run({"Call": child("kid")})["id"])
+    held.finish()
+    assert (world.runs()[0]["status"], world.runs("kid")) == ("Cancelled", [])
+
+
+def test_a_subscription_that_was_set_aside_on_its_way_is_made_once_enabled(world):
+    world.do(callbacks.serve_at, "https://here.test")
+    world.answers["t"] = [None, SUBSCRIBED]
+    world.deploy(ITEM, hook_trigger())
+    world.advance()
+    world.do(faults.set_aside, faults.Owner(trigger=1), ValueError())
+    world.do(deploying.set_enabled, "w", True)
+    world.advance()
+    assert sent(world) == [BOTH[0]] * 2
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_cancellation_that_needs_a_worker_ends_its_run(world, monkeypatch, deleted):
+    monkeypatch.setattr(retiring, "_CANCELLED_AT_ONCE", 0)
+    world.do(callbacks.serve_at, "https://here.test")
+    world.answers["Hook"] = SUBSCRIBED
+    heavy = hook()
+    heavy["inputs"]["unsubscribe"]["body"] = f"@{TWO}"
+    run = world.run({"Hook": heavy, "Nap": delay(1)})
+    perform, calls = run_offloading.perform_blocking, []
+    monkeypatch.setattr(run_offloading, "perform_blocking", lambda _, call: calls.append(call))
+    world.do(*(deploying.delete, "w") if deleted else (operating.cancel, run["id"]))
+    for _ in range(5):
+        world.scheduler.tick()
+        world.clock.now += SECOND
+    (call,) = calls
+    world.scheduler.engine.answers.append((call, perform(world.runtime, call)))
+    monkeypatch.setattr(run_offloading, "perform_blocking", perform)
+    world.advance(1)
+    assert (world.sql("SELECT status FROM runs"), sent(world)) == ([("Cancelled",)], BOTH)
 
 
 def test_a_secret_in_a_large_body_hides_it(world):

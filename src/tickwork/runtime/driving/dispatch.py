@@ -63,15 +63,15 @@ def claim(tx: Transaction, most: int) -> Claimed:
         pools[for_worker].take(workflow_id, count)
     earlier = _take_throttled(tx, throttled, pools, most)
     candidates = sorted(earlier + due, key=lambda each: each.due)
-    cancelling = queues.cancelling(connection, {each.key.run for each in candidates}) if candidates else ()
+    cancelled = queues.being_cancelled(connection, [each.key for each in candidates])
     claimed: list[QueuedWake] = []
     moves: list[tuple[Key, int]] = []
     for waiting in round_robin(candidates, [each.workflow_id for each in candidates], outbound.taken):
         for_worker = queues.is_for_worker(waiting.key)
         places = pools[for_worker]
-        if waiting.key.run in cancelling or not (places.free or places.taken[waiting.workflow_id]):
+        if not (places.free or places.taken[waiting.workflow_id]):
             continue
-        if not places.admit(waiting.workflow_id):
+        if waiting.key in cancelled or not places.admit(waiting.workflow_id):
             moves.append((waiting.key, waiting.workflow_id + for_worker * _WORKER_QUEUES))
         elif len(claimed) < most:
             places.take(waiting.workflow_id)

@@ -170,7 +170,7 @@ class Engine:
             if run is None:
                 faults.forget_if_orphaned(tx, run_id)
             elif waiting.workflow_id in deleted and run.end is None and cause != Cause.CANCEL:
-                tx.advance(run, retiring.cancellation(run_id))  # Its own cancellation is still to be posted.
+                retiring.cancel_instead(tx, run, waiting.key)
             elif (path, name, cause) not in run.changes.wakes:  # Else this tick has already superseded it.
                 event = wakes.read_event(tx.connection, tx.vault, waiting, tx.version)
                 if event.cause is Cause.CALL:
@@ -187,7 +187,8 @@ class Engine:
         for done, row in enumerate(self._triggers_order.take(rows, workflows, self._deadline(_TRIGGERS_END))):
             # Definitions are read in batches that double, so that the deadline is seen between huge ones.
             if done & (done + 1) == 0:
-                self.runtime.catalog.load(tx.connection, [r.version_id for r in rows[done : 2 * done + 1]])
+                coming = [each.version_id for each in rows[done : 2 * done + 1] if not each.retired]
+                self.runtime.catalog.load(tx.connection, coming)
             processing.process_due(tx, row, share, outages)
 
     def _claim_calls(self, tx: Transaction, calls: dict[Ticket, Call]) -> dispatch.Claimed:

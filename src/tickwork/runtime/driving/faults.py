@@ -11,6 +11,7 @@ from tickwork.jsontext import dumps
 from tickwork.runtime import replies
 from tickwork.runtime.events import RunSetAside, WorkflowSetAside
 from tickwork.runtime.transaction import Transaction
+from tickwork.runtime.triggers import calls
 from tickwork.store import browsing, history, runs, trigger_rows, wakes, workflows
 
 log = logging.getLogger("tickwork")
@@ -52,7 +53,7 @@ def _abort_run(tx: Transaction, run_id: str, cause: str) -> None:
 
 
 def _suspend_trigger(tx: Transaction, trigger_id: int, cause: str) -> None:
-    wakes.delete_of_trigger(tx.connection, trigger_id)
+    calls.drop_all(tx, trigger_id)
     if suspended := trigger_rows.suspend(tx.connection, trigger_id):
         workflow_id, name = suspended
         message = f"Trigger '{name}' is set aside until the workflow is deployed or enabled again. {cause}"

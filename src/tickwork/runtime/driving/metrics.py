@@ -19,7 +19,7 @@ from tickwork.runtime.driving.scheduler import Scheduler
 from tickwork.runtime.events import Event, FiringProcessed, FiringsMissed, RunEnded, TriggerRecorded
 from tickwork.runtime.transaction import Transaction
 from tickwork.schedule.replanning import waits_until
-from tickwork.store import backlog, future, overview, wakes
+from tickwork.store import backlog, future, overview, queues
 
 _BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0)
 _ENDINGS = [status for status in Status.OF_RUNS if status not in (Status.WAITING, Status.RUNNING)]
@@ -83,7 +83,7 @@ def _waiting(tx: Transaction) -> Iterator[Metric]:
     unfinished = {phase.name.lower(): phases.get(phase, 0) for phase in Phase}
     numbers = {kind: number for kind, (number, _) in overdue.items()}
     ages = {kind: max(0, tx.now - (since or tx.now)) / SECOND for kind, (_, since) in overdue.items()}
-    flying = sum(wakes.in_flight(tx.connection).values())
+    flying = sum(count for _, for_worker, count in queues.count_in_flight(tx.connection) if not for_worker)
     yield _by("phase", GaugeMetricFamily, "runs_unfinished", "Runs that have not ended.", unfinished)
     yield _by("kind", GaugeMetricFamily, "backlog", "What is due and not yet begun.", numbers)
     yield _by("kind", GaugeMetricFamily, "overdue_seconds", "The longest wait in the backlog.", ages)

@@ -103,8 +103,8 @@ class Node(Scheduler):
     def _read_calls(self, tickets: list[Ticket]) -> dict[Ticket, Call]:
         calls, unreadable = {}, {}
         with self.runtime.read() as tx:
-            cancelling = queues.cancelling(tx.connection, {ticket.key.run for ticket in tickets})
-            wanted = [ticket for ticket in tickets if ticket.key.run not in cancelling]
+            cancelled = queues.being_cancelled(tx.connection, [ticket.key for ticket in tickets])
+            wanted = [ticket for ticket in tickets if ticket.key not in cancelled]
             for row in wakes.still_in_flight(tx.connection, wanted):
                 try:
                     calls[Ticket(row.key, row.attempt)] = wakes.unpack_call(

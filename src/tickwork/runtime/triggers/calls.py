@@ -11,10 +11,12 @@ from tickwork.definition.types import CallKind
 from tickwork.instants import Duration, Instant
 from tickwork.interpreter import retry
 from tickwork.interpreter.model import Answer, Call, Cause, Version, Wake
+from tickwork.interpreter.state import Caller
 from tickwork.interpreter.trigger_calls import Purpose
 from tickwork.jsontext import Json, JsonObject, loads, member
+from tickwork.runtime import replies
 from tickwork.runtime.transaction import Transaction
-from tickwork.store import large_values, payloads, trigger_rows, wakes
+from tickwork.store import large_values, payloads, queues, trigger_rows, wakes
 from tickwork.store.trigger_rows import TriggerRow
 
 
@@ -52,6 +54,16 @@ def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
         wakes.delete(tx.connection, [key])
         release_large_values(tx, trigger_id)
     return awaited, None if row is None or row.retired else row
+
+
+def drop_all(tx: Transaction, trigger_id: int) -> None:
+    """Without reading them. A parent run whose request was still to be read is told so, and may retry."""
+    for waiting in queues.waiting_for_trigger(tx.connection, trigger_id):
+        caller = Caller(waiting.run_id, waiting.path, waiting.name, waiting.attempt, waiting.workflow_id)
+        message = "The workflow's trigger could not take the request. Its history may say why."
+        tx.answer_caller(caller, replies.refusal(500, "InternalServerError", message))
+    wakes.delete_of_trigger(tx.connection, trigger_id)
+    release_large_values(tx, trigger_id)
 
 
 def release_large_values(tx: Transaction, trigger_id: int) -> None:

@@ -22,7 +22,7 @@ from tickwork.runtime.triggers import calls, offloading, requests
 from tickwork.runtime.triggers.evaluations import AdmitRequest
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger, require_enabled
-from tickwork.store import trigger_rows, wakes, workflows
+from tickwork.store import queues, trigger_rows, wakes, workflows
 from tickwork.store.trigger_rows import TriggerRow
 
 _STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, ThrottledError: 429}
@@ -52,7 +52,7 @@ def admitted_in_worker(
     """Nothing is started if the parent has stopped waiting."""
     caller = purpose.caller
     key = wakes.Key(caller.run, caller.path, caller.action, Cause.CALL.value)
-    if wakes.attempt_of(tx.connection, key) != caller.attempt:
+    if wakes.attempt_of(tx.connection, key) != caller.attempt or queues.being_cancelled(tx.connection, [key]):
         return
     try:
         if row is None:
@@ -96,7 +96,7 @@ def _send(tx: Transaction, call: Call, secret: bool) -> Answer | None:
     try:
         admission = requests.admission_of(lambda: evaluator.here(message))
     except TooHeavy:
-        name = f"{call.run}/{call.path}/{call.name}"
+        name = f"{call.run}/{call.path}/{call.name}"  # `queues.waiting_for_trigger` finds the parent by it.
         calls.post(tx, evaluator.as_call(locked.row.id, message, purpose, name), tx.now)
         return None
     return _start(locked, admission, purpose)

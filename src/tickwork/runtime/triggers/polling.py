@@ -19,7 +19,7 @@ from tickwork.definition.types import CONNECTOR_KINDS
 from tickwork.errors import TickworkError
 from tickwork.instants import Instant, whole_seconds
 from tickwork.interpreter import calling, retry, secrecy
-from tickwork.interpreter.model import Answer, Call, Reason, Status, fault
+from tickwork.interpreter.model import Answer, Call, Cause, Reason, Status, fault
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.trigger_calls import Acknowledge, Fetch, JudgePoll, Purpose, Trial
 from tickwork.jsontext import JsonObject, loads, member, to_stored
@@ -42,9 +42,16 @@ def request_poll(row: TriggerRow, scheduled: Instant) -> None:
 
 def reset(tx: Transaction, row: TriggerRow) -> None:
     """Forget the cursor, and any poll under way."""
-    wakes.delete_of_trigger(tx.connection, row.id)
+    calls.drop_all(tx, row.id)
     row.state.poll = PollState(attempt=(row.state.poll or PollState()).attempt, since=tx.now)
     tx.keep_trigger(row)
+
+
+def leave(tx: Transaction, row: TriggerRow) -> None:
+    """The trigger is being removed. A poll is dropped, but an acknowledgement is still made."""
+    state, key = row.state.poll, wakes.Key("", str(row.id), row.name.lower(), Cause.CALL.value)
+    if state and state.receipts is None and wakes.attempt_of(tx.connection, key) == state.attempt:
+        wakes.delete(tx.connection, [key])
 
 
 def process_due(locked: LockedTrigger, state: PollState) -> Instant | None:

@@ -6,10 +6,11 @@ or, if its workflow is deleted, drops them and cancels the runs, a few in each t
 
 from tickwork.instants import SECOND, Instant
 from tickwork.interpreter.model import Cause, Phase, Wake
+from tickwork.interpreter.run import Run
 from tickwork.runtime.transaction import Transaction
-from tickwork.runtime.triggers import calls, subscribing
+from tickwork.runtime.triggers import calls, polling, subscribing
 from tickwork.runtime.triggers.starting import LockedTrigger
-from tickwork.store import batches, runs, trigger_rows, unfinished
+from tickwork.store import batches, runs, trigger_rows, unfinished, wakes
 from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import TriggerState
 from tickwork.store.workflows import WorkflowRow
@@ -44,6 +45,16 @@ def retire_all(tx: Transaction, workflow: WorkflowRow) -> int:
     return count
 
 
+def cancel_instead(tx: Transaction, run: Run, wake: wakes.Key) -> None:
+    """That wake of a deleted workflow's run is due before the run's own cancellation has been applied."""
+    if (
+        run.state.in_worker
+    ):  # The worker may be cancelling it, and another cancellation would start that afresh.
+        wakes.move(tx.connection, [(wake, wakes.DEFERRED)])
+    else:
+        tx.advance(run, cancellation(run.id))
+
+
 def process_due(tx: Transaction, row: TriggerRow, share: int) -> None:
     if row.state.cancels_runs:
         row.due = _go_on_cancelling(tx, row)
@@ -76,6 +87,7 @@ def _cancel_some(tx: Transaction, workflow_id: int, most: int) -> int:
 
 
 def _wind_up(tx: Transaction, row: TriggerRow, left: TriggerState) -> None:
+    polling.leave(tx, row)
     if not left:
         _remove(tx, row)
         return

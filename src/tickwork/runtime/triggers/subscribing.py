@@ -27,10 +27,12 @@ from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import Subscription, WebhookState
 
 
-def renew(row: TriggerRow) -> None:
-    """It has been saved or enabled, so a subscription that has failed is tried afresh."""
+def renew(tx: Transaction, row: TriggerRow) -> None:
+    """It has been saved or enabled, so a subscription that has failed, or whose call was dropped, is tried afresh."""
     state = row.state.webhook
-    if state is None or (state.failures and state.subscription is None):
+    if state is None or (
+        state.subscription is None and (state.failures or not calls.is_under_way(tx, row.id))
+    ):
         row.state.webhook = WebhookState()
 
 

@@ -45,7 +45,7 @@ def align_triggers(
         if scheduled:
             _place(tx, row, trigger, version, before, bool(owner.enabled), first_run)
             if trigger.type.subscribes:
-                subscribing.renew(row)
+                subscribing.renew(tx, row)
         row.version_id, row.name, row.enabled = owner.version_id, trigger.name, bool(owner.enabled)
         plan(tx, row, version)
         rows.append(row)
