@@ -6,9 +6,10 @@ import shutil
 
 import pytest
 
-from tests.store.formats import outcome, samples, scenario
+from tests.store.formats import internals, outcome, samples, scenario
 from tests.store.formats.scenario import SECRET
 from tests.world import outputs
+from tickwork.store import wakes
 from tickwork.store.schema import REVISION
 from tickwork.store.tables import metadata
 
@@ -34,32 +35,47 @@ def stored_text(world):
     return ascii([world.sql(f"SELECT * FROM {name}") for name in metadata.tables])
 
 
-def test_the_present_format_has_samples():
-    assert samples.FORMATS[-1] == REVISION
+def test_the_sample_of_the_present_format_uses_every_column(make_world, location, database):
+    samples.restore(REVISION, database, location)
+    world = make_world(now=scenario.RESTART)
+    unused = [
+        str(column)
+        for table in metadata.tables.values()
+        for column in table.columns
+        if world.sql(f'SELECT count("{column.name}") FROM {table.name}') == [(0,)]
+    ]
+    assert unused == []
+    assert world.sql("SELECT count(*) FROM triggers WHERE retired") == [(4,)]
+    deferred = world.sql(f"SELECT DISTINCT cause FROM wakes WHERE queue = {wakes.DEFERRED} ORDER BY cause")
+    assert deferred == [("answer",), ("call",), ("timer",)]
 
 
 @pytest.mark.parametrize("revision", samples.FORMATS)
 def test_every_kind_of_unfinished_work_runs_to_its_end(make_world, location, database, revision, caplog):
     before = samples.restore(revision, database, location)
     world = make_world(now=scenario.RESTART)
-    opened = scenario.shown(world)
+    opened = scenario.shown(world, revision)
     for kind in scenario.WORDS if revision == "0001" else ():
         for name in ("select", "query", "table"):  # Half done, so they start over.
             del before[f"{kind}-{name}"]["runs"][0]["actions"]["Big"]
-    for (
-        name
-    ) in scenario.NAMES:  # A trigger that is set aside says so again when the schedules are planned anew.
+    for name in before:  # A trigger that is set aside says so again when the schedules are planned anew.
         del opened[name]["history"][len(before[name]["history"]) :]
     assert differences(before, opened) == []
     assert stored_text(world).count(SECRET) == 0
 
     ended = ended_actions(world)
     asked = scenario.carry_on(world)
-    after = scenario.shown(world)
+    after = scenario.shown(world, revision)
     assert outcome.faults(asked, after) == {}
     assert ended - ended_actions(world) == set()
     assert (json.dumps(after) + stored_text(world)).count(SECRET) == 0
     assert world.sql("SELECT * FROM wakes") == world.sql("SELECT * FROM chunks") == []
+    assert world.sql("SELECT * FROM batches") == world.sql("SELECT * FROM triggers WHERE retired") == []
+    assert world.sql("SELECT id FROM runs WHERE ended IS NULL") == []
+    if revision >= "0002":
+        assert internals.is_signed_out(world, scenario.COOKIE)
+        assert internals.lifetime_days(world, "plain-retired") == scenario.LIFETIME_DAYS
+        assert internals.file_text(world, "plain-retired") == scenario.FILE_TEXT
     assert [record.message for record in caplog.records if record.levelno >= logging.WARNING] == []
 
 

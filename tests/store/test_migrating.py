@@ -177,7 +177,7 @@ def test_a_copy_upgrades_first_and_carries_on(released, location, postgres, make
     url = postgres.new_url()
     assert answer("copy", url, "--db", location)["rows"]["large_pieces"] == 2
     world = make_world(url, now=scenario.RESTART)
-    assert outcome.faults(scenario.carry_on(world), scenario.shown(world)) == {}
+    assert outcome.faults(scenario.carry_on(world), scenario.shown(world, "0001")) == {}
 
 
 @pytest.mark.sqlite_only

@@ -4,6 +4,7 @@ If a test here fails, databases in use can no longer be read. Do not edit the te
 """
 
 import json
+from typing import get_args
 
 import msgspec
 import pytest
@@ -25,9 +26,10 @@ from tickwork.interpreter.state import (
     WebhookState,
 )
 from tickwork.jsontext import Numeral, dumps, loads, to_stored
+from tickwork.runtime.triggers.evaluations import AnyEvaluation
 from tickwork.store import calls, trigger_state
 from tickwork.store.calls import Exchange, StoredAnswer, StoredCall
-from tickwork.store.codec import Codec, as_object
+from tickwork.store.codec import Codec, as_object, from_object
 
 # The values are given by position, so that the text fails even after a rename that changed every use of a field.
 RUN_STATES = {
@@ -135,7 +137,19 @@ def test_a_state_is_stored_as_it_always_was(text):
 @pytest.mark.parametrize("text", EXCHANGES, ids=range(len(EXCHANGES)))
 def test_a_call_or_an_answer_is_stored_as_it_always_was(text):
     assert to_stored(as_object(EXCHANGES[text])) == text
-    assert msgspec.convert(loads(text), Exchange) == EXCHANGES[text]
+    assert from_object(loads(text), Exchange) == EXCHANGES[text]
+
+
+def test_what_a_trigger_asks_of_a_worker_is_stored_as_it_always_was():
+    assert {each.__name__: " ".join(each.__struct_fields__) for each in get_args(AnyEvaluation)} == {
+        "AdmitFiring": "reason scheduled outputs",
+        "AdmitRequest": "outputs secret client_tracking_id",
+        "PreparePoll": "previous_outputs previous_secret",
+        "ReadPoll": "inputs scheduled previous_outputs previous_secret "
+        "status headers body error transient secret cursor receipts",
+        "SubscriptionSource": "callback_url",
+        "PrepareSubscription": "which callback_url outputs",
+    }
 
 
 def test_the_frozen_texts_hold_every_field():
@@ -165,6 +179,14 @@ def test_a_key_or_a_version_that_is_not_known_is_refused():
         for changed in [json.loads(text) | {"v": 2}, *with_one_more_key(json.loads(text))]:
             with pytest.raises(ValueError, match=r"unknown field|Invalid value|Expected"):
                 Codec(type(value)).read(json.dumps(changed))
+
+
+def test_state_without_its_version_is_refused():
+    for text, value in (STATES | EXCHANGES).items():
+        with pytest.raises(ValueError, match="no version"):
+            Codec(type(value)).read(text.replace('"v":1,', "").replace('"v":1', ""))
+    with pytest.raises(ValueError, match="no version"):
+        calls.read(None, None, '{"answer":{"status":200}}')
 
 
 def test_a_copy_shares_nothing_that_can_change():

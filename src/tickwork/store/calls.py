@@ -6,7 +6,6 @@ Like `interpreter.state`, these classes are a storage format: see there for what
 from itertools import count
 from typing import Any
 
-import msgspec
 from sqlalchemy import Connection
 
 from tickwork import large
@@ -15,7 +14,7 @@ from tickwork.interpreter.state import Stored
 from tickwork.interpreter.trigger_calls import Purpose
 from tickwork.jsontext import LARGE_START, Json, JsonObject, Large, loads, to_stored
 from tickwork.store import large_values
-from tickwork.store.codec import as_object
+from tickwork.store.codec import as_object, from_object
 from tickwork.store.vault import Vault
 
 
@@ -98,7 +97,7 @@ def read(connection: Connection, vault: Vault, text: str) -> Exchange:
             side: _filled_in(_top_level(value, parts), parts)
             for side, value in _top_level(exchange, parts).items()
         }
-    return msgspec.convert(exchange, Exchange)
+    return from_object(exchange, Exchange)
 
 
 def _filled_in(side: Json, parts: large.LargeValues) -> Json:

@@ -1,4 +1,4 @@
-"""Typed state as the text of a column, and back. A key or a version that is not known is an error."""
+"""Typed state as the text of a column, and back. An unknown key, and an unknown or missing version, are errors."""
 
 import json
 from functools import cache
@@ -31,15 +31,17 @@ class Codec(Generic[_State]):
 
     def read(self, text: str) -> _State:
         try:
-            return self._decode(text)
+            if text.startswith('{"v":'):
+                return self._decode(text)
         except msgspec.DecodeError:
-            return msgspec.convert(json.loads(text), self._kind)
+            pass
+        return from_object(json.loads(text), self._kind)
 
 
 def as_object(state: Struct) -> JsonObject:
     """For state that holds users' values as they are, which only `jsontext` writes without loss.
 
-    It follows fields that are structs, and leaves out defaults. `msgspec.convert` is the way back.
+    It follows fields that are structs, and leaves out defaults. `from_object` is the way back.
     """
     tag, fields = _layout(type(state))
     members = tag.copy()
@@ -47,6 +49,13 @@ def as_object(state: Struct) -> JsonObject:
         if (value := getattr(state, name)) is not default:
             members[name] = as_object(value) if isinstance(value, Struct) else value
     return members
+
+
+def from_object(members: JsonObject, kind: type[_State]) -> _State:
+    state = msgspec.convert(members, kind)
+    if "v" not in members:  # msgspec checks the tag only if it is there.
+        raise ValueError("The stored state has no version.")
+    return state
 
 
 @cache

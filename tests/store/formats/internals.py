@@ -1,19 +1,62 @@
 """All that `scenario` needs of Tickwork's inner modules. When a format is released, keep a copy for its commit."""
 
 import asyncio
+import dataclasses
 from contextlib import contextmanager
 
+from tickwork import large
+from tickwork.definition.loading import source_from_json
+from tickwork.definition.types import CallKind
 from tickwork.instants import DAY
 from tickwork.interpreter.model import Answer
-from tickwork.runtime import lookups
+from tickwork.runtime import checking, lookups
 from tickwork.runtime.driving import faults, jobs
-from tickwork.runtime.managing import deploying, operating
+from tickwork.runtime.managing import deploying, operating, sessions
 from tickwork.runtime.triggers import arrivals, backfilling, callbacks
-from tickwork.store import trigger_rows, wakes
+from tickwork.store import large_values, retentions, trigger_rows, wakes, workflows
 
 
 def deploy(world, checked):
     world.do(deploying.deploy, checked)
+
+
+def deploy_file(world, name, text, definition, days):
+    hosted = {"definition": definition, "runtimeConfiguration": {"lifetime": {"unit": "day", "count": days}}}
+    source = dataclasses.replace(source_from_json(hosted, name), text=text)
+    deploy(world, checking.check(source, world.clock.now, {}))
+
+
+def file_text(world, name):
+    with world.runtime.read() as tx:
+        return workflows.original(tx.connection, tx.vault, lookups.workflow(tx, name).version_id)
+
+
+def leave_unused(world, text):
+    large.put(text, world.runtime.large_values)
+    large_values.sweep(world.runtime.database, world.clock.now)
+
+
+def lifetime_days(world, name):
+    with world.runtime.read() as tx:
+        return retentions.length_of(tx.connection, lookups.workflow(tx, name).id) / DAY
+
+
+def sign_out(world, signature, expiry):
+    world.do(sessions.sign_out, signature, expiry)
+
+
+def is_signed_out(world, signature):
+    return world.do(sessions.is_signed_out, signature)
+
+
+def stall_workers(world, names):
+    """Until the next restart, those workflows' calls to a worker get no answer."""
+    perform = world.scheduler._perform
+
+    def unless_stalled(call):
+        return None if call.kind == CallKind.WORKER and call.version.workflow.name in names else perform(call)
+
+    world.scheduler._perform = unless_stalled
 
 
 def serve_at(world, url):

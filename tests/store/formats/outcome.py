@@ -1,6 +1,6 @@
 """What the unfinished work in a sample must come to. `make` holds the code that makes a sample to this too."""
 
-from tests.store.formats.scenario import DELETED, NAMES, ODD, START, WORDS
+from tests.store.formats.scenario import DELETED, ODD, START, WORDS
 from tickwork.instants import parse_instant
 
 DAY = 86400
@@ -22,6 +22,8 @@ _RUNS = {
     "closed": 4,
     "missed": 7,
     "split": 120,
+    "retired": 120,
+    "heavy-subscription": 0,
 }
 
 
@@ -96,18 +98,29 @@ def _calls(word):
         "subscribing-retry": down,
         DELETED: [(70, "slow", subscription)],
         "unsubscribing-retry": [(80, "down", subscription), (120, "down", subscription)],
+        "deferred": [(70, "unsubscribe", subscription), (70, "report", [word, ODD, 2])],
+        "heavy-firing": [(70, "report", [word])],
+        "heavy-poll": [(70, "echo", [word, 2]), (70, "report", [[word, 2]])],
+        "heavy-answer": [(70, "report", [word])],
+        "heavy-subscription": [(70, "subscribe 2", word)],
+        "heavy-parent": [(71, "report", reply)],
     }
 
 
 def faults(asked, shown):
     """By workflow, what it did and what it should have done, wherever those differ."""
-    calls = {f"{kind}-{name}": made for kind, word in WORDS.items() for name, made in _calls(word).items()}
+    calls = {
+        f"{kind}-{name}": made
+        for kind, word in WORDS.items()
+        for name, made in _calls(word).items()
+        if f"{kind}-{name}" in shown or name == DELETED
+    }
     found = {}
     for name in calls.keys() | asked.keys():
         made, wanted = (sorted(each.get(name, []), key=ascii) for each in (asked, calls))
         if made != wanted:
             found[f"calls of {name}"] = made, wanted
-    for name in NAMES:
+    for name in shown:
         case = name.partition("-")[2]
         ended = [run["status"] for run in shown[name]["runs"]]
         if ended != (wanted := [_UNSUCCESSFUL.get(case, "Succeeded")] * _RUNS.get(case, 1)):

@@ -4,10 +4,12 @@ from collections import defaultdict
 from urllib.parse import urlsplit
 
 from tests.store.formats import internals
-from tests.store.formats.workflows import EARLY, LATE, OLD, ONCE, TRIGGERED, WORD
+from tests.store.formats.workflows import EARLY, LATE, OLD, ONCE, RETIRING, TRIGGERED, WITH_WORKERS, WORD
+from tests.world import REQUEST
 from tickwork.instants import DAY, SECOND, parse_instant
 from tickwork.interpreter.model import Answer
 from tickwork.runtime.settings import Settings
+from tickwork.store.schema import REVISION
 
 SECRET = "kept-under-the-key"
 ODD = "NUL \0, half \ud800, é"
@@ -17,7 +19,7 @@ FIRST_USE, START, RESTART = "2029-12-31T09:00:00Z", "2030-01-07T09:00:00Z", "203
 _ASSUMED = (".functionName", ".serviceProviderConfiguration")
 """The server is taken to have had the Python step and the connection at deploy."""
 DELETED = "unsubscribing"
-NAMES = [f"{kind}-{name}" for kind in WORDS for name in (*OLD, *EARLY, *LATE, *TRIGGERED) if name != DELETED]
+LIFETIME_DAYS, COOKIE, FILE_TEXT = 7, "a cookie's signature", f"// As it was written, {SECRET}"
 
 
 class Service:
@@ -49,6 +51,8 @@ class Service:
         match path:
             case "slow":
                 return Answer(200, {}, body) if self.recovered else None
+            case "echo":
+                return Answer(200, {}, body)
             case "down":
                 return Answer(503, {}, "down")
             case "accept":
@@ -80,6 +84,12 @@ class Service:
 
 def _both(*names):
     return [f"{kind}-{name}" for kind in WORDS for name in names]
+
+
+def names(revision):
+    """Of the workflows in a sample of that format."""
+    later = (*WITH_WORKERS, "retired") if revision >= "0002" else ()
+    return _both(*(name for name in (*OLD, *EARLY, *LATE, *TRIGGERED, *later) if name != DELETED))
 
 
 def _deploy(world, workflows):
@@ -130,7 +140,10 @@ def work_until_killed(world):
         internals.abort(world, _run_id(world, name))
     for name in _both("faulty"):
         internals.set_aside(world, name)
-    world.advance(59)
+    world.advance(58)
+    if REVISION >= "0002":
+        _wait_for_workers(world)
+    world.advance(1)
 
     world.clock.now += SECOND
     _deploy(world, {name: (ONCE, actions) for name, actions in LATE.items()})
@@ -141,6 +154,28 @@ def work_until_killed(world):
         internals.request(world, name, ODD)
     for name in _both("split"):
         internals.request(world, name, [*range(120)])
+    if REVISION >= "0002":
+        _retire_triggers(world)
+        internals.sign_out(world, COOKIE, world.clock.now + 2 * DAY)
+        internals.leave_unused(world, '"nobody holds this"')
+
+
+def _wait_for_workers(world):
+    internals.stall_workers(world, _both(*WITH_WORKERS))
+    _deploy(world, WITH_WORKERS)
+    world.advance()
+    for name in _both("deferred"):
+        internals.call_back(world, _run_id(world, name), ODD)
+
+
+def _retire_triggers(world):
+    _deploy(world, RETIRING)
+    for name in _both(*RETIRING):
+        internals.request(world, name, [*range(120)])
+    for name in _both("retired"):
+        internals.deploy_file(world, name, FILE_TEXT, {"triggers": {"Other": REQUEST}}, LIFETIME_DAYS)
+    for name in _both("deleted"):
+        internals.delete(world, name)
 
 
 def carry_on(world):
@@ -157,6 +192,6 @@ def carry_on(world):
     return service.asked
 
 
-def shown(world):
+def shown(world, revision=REVISION):
     """What the commands show of each workflow."""
-    return {name: {"runs": world.runs(name), "history": world.history(name)} for name in NAMES}
+    return {name: {"runs": world.runs(name), "history": world.history(name)} for name in names(revision)}

@@ -306,3 +306,31 @@ TRIGGERED = {
     "unsubscribing-retry": (hook_trigger("subscribe", "down"), SAY_BODY),
 }
 """Each with its trigger. They are deployed with `EARLY`."""
+
+_HEAVY = "xpath(xml('<a><b/><b/></a>'), 'count(//b)')"
+_IF_HEAVY = {"conditions": [{"expression": f"@equals({_HEAVY}, 2)"}]}
+_SPLIT = REQUEST | {"splitOn": "@triggerBody()"}
+
+WITH_WORKERS = {
+    "deferred": (
+        ONCE,
+        {
+            "Call": post("echo"),
+            "Hook": hook(),
+            "Nap": delay(1),
+            "Find": compose(f"@{_HEAVY}"),
+            "Report": report("@body('Call')", "@body('Hook')", "@outputs('Find')")
+            | after("Call", "Hook", "Nap", "Find"),
+        },
+    ),
+    "heavy-firing": (ONCE | _IF_HEAVY, SAY),
+    "heavy-poll": (http_poll("echo", [WORD, f"@{_HEAVY}"], (1, "Month")), SAY_BODY),
+    "heavy-answer": (http_poll("echo", WORD, (1, "Month")) | _IF_HEAVY, SAY_BODY),
+    "heavy-subscription": (hook_trigger(f"subscribe?@{{{_HEAVY}}}"), SAY_BODY),
+    "heavy-kid": (REQUEST | _IF_HEAVY, responding(1)),
+    "heavy-parent": (ONCE, asking("heavy-kid")),
+}
+"""Since format 0002. They are deployed a second before the server is killed, and no worker answers them."""
+
+RETIRING = {"retired": (_SPLIT, {}), "deleted": (_SPLIT, chain(Nap=delay(45), **SAY))}
+"""Since format 0002. Each loses its trigger while items of a `splitOn` wait."""
