@@ -65,6 +65,7 @@ def permit(chars: float = 0) -> None:
     if allowance is None:
         return
     if chars > CHARS or (allowance.timer() > allowance.deadline and allowance.is_used_up()):
+        allowance.deadline = allowance.timer() + SECONDS  # For whatever deals with the refusal.
         raise allowance.refusal()
 
 

@@ -1,5 +1,6 @@
 """Steps that are too heavy for the server, with real worker processes."""
 
+import time
 from base64 import b64encode
 from itertools import count
 from random import Random
@@ -24,6 +25,7 @@ from tests.world import (
 )
 from tickwork import allowance, large
 from tickwork.instants import SECOND
+from tickwork.interpreter import secrecy
 from tickwork.interpreter.model import Answer
 from tickwork.runtime import offloading
 from tickwork.runtime.managing import operating
@@ -136,14 +138,14 @@ def test_a_cancellation_does_not_wait_and_the_late_result_changes_nothing(world,
     assert world.sql("SELECT * FROM wakes") == []
 
 
-def test_a_timeout_does_not_wait_and_the_heavy_step_beside_it_is_taken_once(world, held):
+def test_a_timeout_of_a_scope_does_not_wait_and_the_heavy_step_beside_it_is_taken_once(world, held):
     world.answers["Slow"] = None
     add = act("IncrementVariable", "N", name="n", value=f"@int({XPATH[1:]})")
-    slow = http() | {"limit": {"timeout": "PT5S"}}
-    world.run({"Slow": slow, "N": variable("n", "integer", 0), "Count": add})
+    slow = scope({"Slow": http()}, limit={"timeout": "PT5S"})
+    world.run({"Scope": slow, "N": variable("n", "integer", 0), "Count": add})
     late = held.answer(held.calls.pop())
     world.advance(5)
-    assert statuses(world.runs()[0])["Slow"] == "TimedOut"
+    assert statuses(world.runs()[0])["Scope"] == "TimedOut"
     held.deliver(late)
     held.finish()
     assert outputs(world.runs()[0], "Count")["body"]["value"] == 2
@@ -151,8 +153,9 @@ def test_a_timeout_does_not_wait_and_the_heavy_step_beside_it_is_taken_once(worl
 
 def test_two_timeouts_that_are_heavy_themselves_both_end(world):
     world.answers |= {"A": None, "B": None}
-    slow = http() | {"limit": {"timeout": "PT5S"}, "trackedProperties": {"n": XPATH}}
-    assert statuses(world.run({"A": slow, "B": slow}, seconds=5)) == {"A": "TimedOut", "B": "TimedOut"}
+    slow = {"limit": {"timeout": "PT5S"}, "trackedProperties": {"n": XPATH}}
+    run = world.run({"One": scope({"A": http()}, **slow), "Two": scope({"B": http()}, **slow)}, seconds=5)
+    assert (statuses(run)["One"], statuses(run)["Two"]) == ("TimedOut", "TimedOut")
 
 
 def test_a_value_that_passes_through_is_stored_once_and_needs_no_worker(world, held):
@@ -274,11 +277,11 @@ def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world, monkeypa
     monkeypatch.setattr(allowance, "BUSY_SECONDS", -1)
 
     def result(seed):
-        chance, time = Random(seed), [0.0]
+        chance, clock = Random(seed), [0.0]
 
         def timer():
-            time[0] += chance.random() < 0.04
-            return time[0]
+            clock[0] += chance.random() < 0.04
+            return clock[0]
 
         world.runtime.timer = None if seed is None else timer
         before = len(world.calls)
@@ -293,3 +296,61 @@ def test_a_step_gives_the_same_result_wherever_it_is_interrupted(world, monkeypa
     for seed in range(25):
         assert result(seed) == expected
     assert sum("worker_attempt" in (state or "") for (state,) in world.sql("SELECT state FROM runs")) > 20
+
+
+@pytest.mark.parametrize(("answer_after", "status"), [(1, "Succeeded"), (6, "TimedOut")])
+def test_a_call_times_out_only_if_its_answer_came_late_however_long_a_worker_takes(
+    world, held, answer_after, status
+):
+    world.answers["Post"] = None
+    post = http(method="POST") | {"limit": {"timeout": "PT5S"}}
+    world.run({"Post": post, "Heavy": compose(XPATH)}, seconds=answer_after)
+    held.deliver((world.calls[0], Answer(200, {}, "done")))
+    world.advance(10)
+    held.finish()
+    assert statuses(world.runs()[0]) == {"Post": status, "Heavy": "Succeeded"}
+
+
+def test_a_call_does_not_time_out_while_a_worker_reads_its_answer(world, held):
+    world.answers["Get"] = Answer(200, {}, large.split({"value": [image(1)]}, world.runtime.large_values))
+    paged = {"runtimeConfiguration": {"paginationPolicy": {"minimumItemCount": 5}}}
+    world.run({"Get": http() | paged | {"limit": {"timeout": "PT5S"}}}, seconds=10)
+    held.finish()
+    assert statuses(world.runs()[0]) == {"Get": "Succeeded"}
+    assert world.sql("SELECT * FROM wakes") == []
+
+
+@pytest.mark.sqlite_only
+def test_a_worker_does_not_go_through_a_large_value_each_time_it_is_named(make_world):
+    world = make_world(settings=Settings(worker_timeout=3 * SECOND))
+    world.answers["Get"] = Answer(200, {}, large.split([*range(100_000)], world.runtime.large_values))
+    sizes = act("Select", select="@length(body('Get'))", **{"from": "@range(0, 5000)"})
+    assert world.run(chain(Get=http(), Sizes=sizes))["status"] == "Succeeded"
+
+
+@pytest.mark.sqlite_only
+def test_a_worker_leaves_the_server_no_long_items_of_a_loop_to_write(world):
+    items = [f"{n}{'x' * 26_000}" for n in range(20)]
+    world.answers["Get"] = Answer(200, {}, large.split(items, world.runtime.large_values))
+    world.run(chain(Get=http(), Each=foreach("@body('Get')", {"Nap": delay(1)})))
+    assert 0 < world.sql("SELECT sum(length(value)) FROM chunks")[0][0] < large.APART
+
+
+@pytest.mark.sqlite_only
+def test_a_step_past_the_limit_leaves_the_outputs_of_its_run_alone(make_world):
+    world = make_world(settings=Settings(worker_timeout=SECOND // 3))
+    costly = act("Select", select="@length(sort(range(item(), 9000)))", **{"from": "@range(0, 9000)"})
+    world.runtime.timer = time.monotonic
+    run = world.run(
+        chain(First=compose(1), Costly=costly), outputs={"n": {"type": "Int", "value": "@outputs('First')"}}
+    )
+    assert run["actions"]["Costly"]["error"]["code"] == "WorkLimitExceeded"
+    assert run["outputs"]["n"] == {"type": "Int", "value": 1}
+
+
+def test_a_long_search_for_secrets_is_left_to_a_worker(monkeypatch):
+    monkeypatch.setattr(allowance, "BUSY_SECONDS", -1)
+    with allowance.Allowance(count().__next__):
+        assert not secrecy.reveals("a short message", ["hunter2hunter2"])
+        with pytest.raises(allowance.TooHeavy):
+            secrecy.reveals("x" * 200_000, ["hunter2hunter2"])

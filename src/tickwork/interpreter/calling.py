@@ -70,7 +70,7 @@ def answer_is_secret(work: Execution) -> bool:
 
 
 def request_template(operation: Operation, *keys: str) -> Template:
-    # A notification trigger is poll_again, so it never subscribes.
+    # A notification trigger is polled, so it never subscribes.
     apart = ("authentication", "host", "subscribe") if operation.type.managed else ("authentication",)
     return operation.template(*keys, without=apart)
 

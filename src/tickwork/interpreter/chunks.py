@@ -4,6 +4,7 @@ A variable is its last assigned value (chunk 0) followed by one chunk for each a
 keeps its type and size, so an append reads nothing.
 """
 
+import math
 from collections.abc import Sequence
 
 from tickwork import limits
@@ -87,7 +88,8 @@ def keep_items(run: Run, owner: Record, items: Sequence[Json]) -> None:
     """In chunks that are few, and yet small enough for the server to read."""
     assert owner.loop is not None
     if (chars := len(payload(items))) > _CHUNK_CHARS:
-        owner.loop.items_per_chunk = max(1, len(items) * _CHUNK_CHARS // chars)
+        # Rounded up, so that a chunk is long enough for a worker to store it apart.
+        owner.loop.items_per_chunk = math.ceil(len(items) * _CHUNK_CHARS / chars)
     size = owner.loop.items_per_chunk
     for position, first in enumerate(range(0, len(items), size)):
         text = to_stored(items[first : first + size])

@@ -19,7 +19,7 @@ from tickwork.interpreter import chunks, sizes
 from tickwork.interpreter.model import HIDDEN_OUTPUTS, Record, Status, Version, outer_path, repetition
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.trigger_records import trigger_code, trigger_inputs
-from tickwork.jsontext import Json, JsonObject, member, present, whole_chars
+from tickwork.jsontext import Json, JsonObject, loads, member, present, whole_chars
 
 SUBSCRIPTION = "00000000-0000-0000-0000-000000000000"
 _UNTALLIED_CHARS = 250
@@ -241,7 +241,7 @@ class RunContext(WorkflowContext):
 
     def _count(self, text: str) -> None:
         self.chars_read += (chars := whole_chars(text))
-        self.met_large |= chars != len(text)
+        self.met_large |= chars != len(text) and self.run.parse is loads  # A worker's values are whole.
 
     def _describe(self, record: Record) -> JsonObject:
         run = self.run

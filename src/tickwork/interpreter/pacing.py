@@ -4,8 +4,8 @@ In the server a run takes steps for a few milliseconds, each under an `Allowance
 undone, by going back to a savepoint and taking again the steps before it. That is safe because steps are pure and
 seeded. The run then makes a call to a worker, which takes its next steps and answers with the run's `Progress`.
 
-While a worker has the run, its rows must stand still, so its events are stored as deferred. Only a cancellation or a
-timeout does not wait: it takes the run back, and the worker's answer no longer counts.
+While a worker has the run, its rows must stand still, so its events are stored as deferred. Only a cancellation, or
+the timeout of the run or a container, does not wait: it takes the run back, and the worker's answer no longer counts.
 """
 
 from collections.abc import Callable
@@ -28,10 +28,17 @@ def advance(run: Run, event: Wake, now: Instant, timer: Callable[[], float] | No
     """Apply one event, and take the steps that follow. Without a `timer`, only counts and sizes set the pace."""
     if event.call is not None and event.call.kind == CallKind.WORKER:
         _take_result(run, event)
-    elif run.state.in_worker and event.cause not in (Cause.CANCEL, Cause.TIMEOUT):
+    elif run.state.in_worker and not _interrupts(run, event):
         _defer(run, event)
     else:
         _advance_here(run, event, now, timer)
+
+
+def _interrupts(run: Run, event: Wake) -> bool:
+    """The timeout of a call or a Delay waits behind the deferred events, one of which may have ended it in time."""
+    if event.cause is Cause.TIMEOUT and event.name:
+        return bool(run.version.workflow.actions[event.name.lower()].blocks)
+    return event.cause in (Cause.CANCEL, Cause.TIMEOUT)
 
 
 def _advance_here(run: Run, event: Wake, now: Instant, timer: Callable[[], float] | None) -> None:

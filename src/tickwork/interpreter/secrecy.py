@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
-from tickwork.allowance import refuse_large
+from tickwork.allowance import permit, refuse_large
 from tickwork.definition.masks import MASK
 from tickwork.errors import LimitError
 from tickwork.expressions import ExpressionError
@@ -33,6 +33,7 @@ _SHORTEST_DISGUISE = 8
 """Likewise for a secret in another letter case or encoding."""
 _SEARCHED_CHARS = 256
 """Of a longer secret only the beginning is searched for, since its disguises take many times its size."""
+_QUICKLY_SEARCHED_CHARS = 10_000
 _PUBLIC_AUTHENTICATION = frozenset(
     {"type", "username", "tenant", "audience", "clientid", "authority", "identity", "scheme", "name"}
 )
@@ -71,6 +72,8 @@ def reveals(text: str, secrets: Iterable[str]) -> bool:
             continue
         if LARGE_START in text and large_in(text):
             refuse_large()
+        if len(text) > _QUICKLY_SEARCHED_CHARS:
+            permit()
         spellings, outlines, stretches = _disguises(secret[:_SEARCHED_CHARS])
         if any(spelling in text for spelling in spellings):
             return True
