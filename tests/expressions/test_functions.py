@@ -37,6 +37,8 @@ RESULTS = {
     "skip('abc', 1)": "bc",
     "toUpper('straße ᾳ')": "STRAßE ᾼ",
     "toLower('ΟΔΟΣ')": "οδοσ",
+    "lastIndexOf('😀aAAb', 'aa')": 3,
+    "lastIndexOf('ab', 'abc')": -1,
     "nthIndexOf('aXbxc', 'x', -2)": 1,
     "nthIndexOf('abc', '', 9223372036854775807)": -1,
     "endsWith('a', '')": True,

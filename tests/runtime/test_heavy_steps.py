@@ -354,3 +354,13 @@ def test_a_long_search_for_secrets_is_left_to_a_worker(monkeypatch):
         assert not secrecy.reveals("a short message", ["hunter2hunter2"])
         with pytest.raises(allowance.TooHeavy):
             secrecy.reveals("x" * 200_000, ["hunter2hunter2"])
+
+
+@pytest.mark.parametrize(("items", "in_worker"), [(3, False), (3000, True)])
+def test_a_long_schema_checks_a_long_value_in_a_worker(world, held, items, in_worker):
+    allowed = [{"n": number} for number in range(3000)]
+    schema = {"type": "array", "items": {"enum": allowed}}
+    world.run({"Parse": act("ParseJson", content=allowed[:items], schema=schema)})
+    assert bool(held.calls) is in_worker
+    held.finish()
+    assert outputs(world.runs()[0], "Parse") == {"body": allowed[:items]}

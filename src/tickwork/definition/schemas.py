@@ -15,6 +15,8 @@ from tickwork.jsontext import Json, JsonObject, bare, dumps, loads
 
 _MISMATCHES_SHOWN = 5
 _MOST_QUICK_CHECKS = 50
+_SHORT_SCHEMA_CHARS = 1000
+"""A longer schema, such as a long `enum`, may cost the product of its length and the value's."""
 
 _ONE_SCHEMA = (
     "items",
@@ -119,6 +121,8 @@ def validator(schema_text: str) -> Callable[[Json], list[JsonObject]]:
     def check(value: Json) -> list[JsonObject]:
         if may_be_slow:
             allowance.leave_to_worker()
+        elif len(schema_text) > _SHORT_SCHEMA_CHARS:
+            allowance.permit(len(dumps(value)) * len(schema_text) / _SHORT_SCHEMA_CHARS)
         try:
             if whole.is_valid(bare(value)):
                 return []

@@ -51,9 +51,8 @@ def stream_text(
 ) -> Decoded | None:
     bom = next(filter(spool.read(0, 4).startswith, _BOMS), b"")
     try:
-        like = decode_text(
-            bom, charset_in(content_type)
-        )  # Empty, and with the charset that the whole will have.
+        # Empty, and with the charset that the whole will have.
+        like = decode_text(bom, charset_in(content_type))
     except ExpressionError:
         return None
     charset = like.charset if isinstance(like, DecodedText) else "utf-8"

@@ -108,9 +108,8 @@ def reveals(texts: Iterable[str], secrets: Sequence[str]) -> bool:
     window = ""
     for text in texts if secrets else ():
         for stretch in slices(text, _SEARCHED_CHARS):
-            window = window[-_DISGUISE_CHARS:] + stretch.replace(
-                LARGE_START, " "
-            )  # Chance may spell a `Large`.
+            # Chance may spell a `Large`.
+            window = window[-_DISGUISE_CHARS:] + stretch.replace(LARGE_START, " ")
             if secrecy.reveals(window, secrets):
                 return True
     return False

@@ -137,9 +137,8 @@ class Workers:
     def _fairest(self) -> _Job | None:
         """The oldest job of the owners who have the fewest workers."""
         busy = Counter(job.owner for job in self._running)
-        share = (
-            self._share if len(self._running) < self._size - 1 else 1
-        )  # The last is for an owner who has none.
+        # The last is for an owner who has none.
+        share = self._share if len(self._running) < self._size - 1 else 1
         allowed = (job for job in self._waiting if busy[job.owner] < share)
         return min(allowed, key=lambda job: busy[job.owner], default=None)
 

@@ -53,8 +53,8 @@ def index_of(text: str, search: str) -> int:
 
 def last_index_of(text: str, search: str) -> int:
     """Documented: an empty search is found at the last character, as in .NET Framework."""
-    text = _folded(text)
-    return text.rfind(_folded(search)) if search else max(len(text) - 1, 0)
+    # Not `rfind`, whose time grows with the product of the two lengths.
+    return nth_index_of(text, search, -1) if search else max(len(_folded(text)) - 1, 0)
 
 
 def nth_index_of(text: str, search: str, occurrence: int) -> int:
