@@ -50,7 +50,11 @@ def whole_seconds(instant: Instant) -> Instant:
 
 
 def earliest(*moments: Instant | None) -> Instant | None:
-    return min((moment for moment in moments if moment is not None), default=None)
+    first = None
+    for moment in moments:
+        if moment is not None and (first is None or moment < first):
+            first = moment
+    return first
 
 
 def iso(instant: Instant) -> str:

@@ -7,7 +7,7 @@ from tickwork.interpreter.execution import Execution
 
 def compose(work: Execution) -> None:
     work.pass_on_large()
-    work.give(work.inputs())
+    work.give_inputs()
 
 
 TYPES = (

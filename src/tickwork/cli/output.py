@@ -22,7 +22,7 @@ _WIDEST_COLUMN = 80
 
 def plain(text: str) -> str:
     """The text on one line, with an escape such as `\\x1b` for each character that a terminal would obey."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def in_zone(instant: Instant, zone: tzinfo | None = None) -> datetime:

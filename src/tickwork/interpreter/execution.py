@@ -70,20 +70,22 @@ class Execution(RunContext):
         self.passes_large = True
 
     def keep_inputs(self, inputs: Json) -> None:
-        self.record.inputs = text = self._kept(inputs)
+        self.record.inputs = text = self._tallied(payload(inputs))
         if self.tainted or "inputs" in self.step.secured or self.reveals(text):
             self.tainted = True
             self.record.hidden |= HIDDEN_INPUTS
 
     def keep_outputs(self, outputs: Json, secret: bool | None = None) -> None:
         """Outputs are as secret as what they were computed from, unless `secret` says otherwise."""
+        self._keep_output_text(payload(outputs), self.tainted if secret is None else secret)
+
+    def _keep_output_text(self, text: str, secret: bool) -> None:
         record = self.record
-        record.outputs, record.parsed = self._kept(outputs), None
-        if self.hides_outputs(record.outputs, self.tainted if secret is None else secret):
+        record.outputs, record.parsed = self._tallied(text), None
+        if self.hides_outputs(text, secret):
             record.hidden |= HIDDEN_OUTPUTS
 
-    def _kept(self, value: Json) -> str:
-        text = payload(value)
+    def _tallied(self, text: str) -> str:
         if self.loops and (chars := whole_chars(text)) > _TALLIED_CHARS:
             totals = self.run.state.loop_output_chars
             totals[self.name] = totals.get(self.name, 0) + chars
@@ -106,6 +108,13 @@ class Execution(RunContext):
     def give(self, outputs: Json) -> None:
         self.keep_outputs(outputs)
         self.end(Status.SUCCEEDED, "OK")
+
+    def give_inputs(self) -> None:
+        """As `give(inputs())`, but the value is written out only once."""
+        self.inputs()
+        assert self.record.inputs is not None
+        self._keep_output_text(self.record.inputs, self.tainted)
+        self.succeed()
 
     def end_container(self, failed: bool) -> None:
         if failed:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import sqlite3
 import sys
 from contextlib import suppress
 
@@ -36,6 +37,9 @@ def tune_interpreter() -> None:
     gc.set_threshold(50_000, 10, 10)
     # Beside a busy thread, the scheduler waits this long for Python's lock after every statement. The default is 5 ms.
     sys.setswitchinterval(0.001)
+    # Without an adapter, sqlite3 searches for one each time, and these cost five times what a number does.
+    sqlite3.register_adapter(bool, int)
+    sqlite3.register_adapter(type(None), {None: None}.get)
 
 
 def allow_more_open_files() -> None:
