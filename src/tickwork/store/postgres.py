@@ -31,6 +31,7 @@ _BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_NOW}"
 # Every write goes by an index. A plan that was made while a queue was empty would scan it for as long as a burst lasts.
 # A lock is given up well within the second after which PostgreSQL would pick a deadlock's victim, which may be a user.
 # The shared lock marks it as a write, which other nodes end if this one freezes: its time would be stale on waking.
+# Pages go to the disk as they are written, or commits would wait while a checkpoint syncs a heap of large values.
 _BEGIN_WRITING = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
     {_NOW},
@@ -39,6 +40,7 @@ _BEGIN_WRITING = f"""
         set_config('lock_timeout', '250ms', true),
         set_config('enable_seqscan', 'off', true),
         set_config('enable_bitmapscan', 'off', true),
+        set_config('backend_flush_after', '1MB', true),
         set_config('jit', 'off', true)
 """
 _LOCK_WRITES = f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({advisory_key('turn')})"

@@ -1,6 +1,7 @@
 """The bytes of one body: in memory while it is small, and in an anonymous temporary file beyond that."""
 
 import asyncio
+import os
 import tempfile
 import threading
 import weakref
@@ -15,6 +16,8 @@ IN_MEMORY_BYTES = 160 * 1024
 """Even as Base64, this much is within what the server may evaluate itself (`allowance.CHARS`)."""
 PIECE_BYTES = 192 * 1024
 """A multiple of three, so that the pieces' Base64 can be joined."""
+_SYNC_BYTES = 4 * 2**20
+"""Left to itself, the system writes gigabytes out at once, and a commit to the same disk waits a second for that."""
 
 _disk = ThreadPoolExecutor(2, "tickwork-spool")
 """Not the event loop's own threads, which may all be waiting for a name server."""
@@ -58,6 +61,8 @@ class Spool:
                     data, self._memory = bytes(self._memory + data), bytearray()
                 self._file.seek(0, 2)
                 self._file.write(data)
+                if self._size % _SYNC_BYTES < len(data):
+                    os.fsync(self._file.fileno())
                 self._file.flush()
             except OSError as error:
                 raise SpoolError(
