@@ -218,7 +218,7 @@ def _progress(connection: Connection, vault: Vault, run: Run) -> _Progress:
 
 def _new_row(connection: Connection, vault: Vault, run: Run) -> _RunRow:
     return _RunRow(
-        *msgspec.structs.astuple(_progress(connection, vault, run)),
+        **msgspec.structs.asdict(_progress(connection, vault, run)),
         workflow_id=run.version.workflow_id,
         version_id=run.version.id,
         trigger_id=run.trigger_id,
