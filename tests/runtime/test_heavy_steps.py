@@ -364,3 +364,19 @@ def test_a_long_schema_checks_a_long_value_in_a_worker(world, held, items, in_wo
     assert bool(held.calls) is in_worker
     held.finish()
     assert outputs(world.runs()[0], "Parse") == {"body": allowed[:items]}
+
+
+@pytest.mark.parametrize(
+    ("answer_after", "heavy_inside", "status"),
+    [(1, False, "Succeeded"), (6, False, "TimedOut"), (1, True, "TimedOut")],
+)
+def test_a_scope_times_out_only_if_its_own_work_is_late(world, held, answer_after, heavy_inside, status):
+    world.answers["Post"] = None
+    heavy = {"Heavy": compose(XPATH)}
+    inside, beside = (heavy, {}) if heavy_inside else ({}, heavy)
+    timed = scope({"Post": http(method="POST")} | inside, limit={"timeout": "PT5S"})
+    world.run({"Scope": timed} | beside, seconds=answer_after)
+    held.deliver((world.calls[0], Answer(200, {}, "done")))
+    world.advance(10)
+    held.finish()
+    assert statuses(world.runs()[0])["Scope"] == status

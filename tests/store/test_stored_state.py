@@ -33,20 +33,21 @@ from tickwork.store.codec import Codec, as_object, from_object
 
 # The values are given by position, so that the text fails even after a rename that changed every use of a field.
 RUN_STATES = {
-    '{"v":1}': RunState([], 0, {}, {}, False, None, None, None, False, 0, False),
+    '{"v":1}': RunState([], 0, {}, {}, False, None, None, None, False, 0, False, False),
     '{"v":1,"agenda":[{"kind":"start","action":"A","path":""},{"kind":"resume","action":"B","path":"000001"},'
     '{"kind":"close","action":"C","path":""}],"active_calls":2,'
     '"variables":{"a":{"type":"array","chars":9,"items":3,"appends":2,"secret":true},"s":{"type":"string","chars":0}},'
     '"loop_output_chars":{"B":1500},"has_timeout":true,'
     '"caller":{"run":"R","path":"000002","action":"Ask","attempt":4,"workflow_id":7},'
-    '"response_deadline":80,"responded_by":"Reply","unattended":true,"worker_attempt":5,"in_worker":true}': RunState(
+    '"response_deadline":80,"responded_by":"Reply","unattended":true,"worker_attempt":5,"in_worker":true,'
+    '"has_deferred":true}': RunState(
         [Step(states.START, "A", ""), Step(states.RESUME, "B", "000001"), Step(states.CLOSE, "C", "")],
         2,
         {"a": Variable("array", 9, 3, 2, True), "s": Variable("string", 0, 0, 0, False)},
         {"B": 1500},
         True,
         Caller("R", "000002", "Ask", 4, 7),
-        *(80, "Reply", True, 5, True),
+        *(80, "Reply", True, 5, True, True),
     ),
     '{"v":1,"call":{},"paging":{},"loop":{},"webhook":{}}': ActionState(
         *[None] * 5,

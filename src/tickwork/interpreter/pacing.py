@@ -4,8 +4,8 @@ In the server a run takes steps for a few milliseconds, each under an `Allowance
 undone, by going back to a savepoint and taking again the steps before it. That is safe because steps are pure and
 seeded. The run then makes a call to a worker, which takes its next steps and answers with the run's `Progress`.
 
-While a worker has the run, its rows must stand still, so its events are stored as deferred. Only a cancellation, or
-the timeout of the run or a container, does not wait: it takes the run back, and the worker's answer no longer counts.
+While a worker has the run, its rows must stand still, so its events are stored as deferred. A cancellation does not
+wait, and nor do some timeouts (`_interrupts`): they take the run back, and the worker's answer no longer counts.
 """
 
 from collections.abc import Callable
@@ -35,10 +35,17 @@ def advance(run: Run, event: Wake, now: Instant, timer: Callable[[], float] | No
 
 
 def _interrupts(run: Run, event: Wake) -> bool:
-    """The timeout of a call or a Delay waits behind the deferred events, one of which may have ended it in time."""
-    if event.cause is Cause.TIMEOUT and event.name:
-        return bool(run.version.workflow.actions[event.name.lower()].blocks)
-    return event.cause in (Cause.CANCEL, Cause.TIMEOUT)
+    """An action's timeout waits behind the deferred events, since one of them may have ended it in time.
+
+    A container's need not if there are none, or if the worker's own step is inside it.
+    """
+    if event.cause is not Cause.TIMEOUT or not event.name:
+        return event.cause in (Cause.CANCEL, Cause.TIMEOUT)
+    action, state = run.version.workflow.actions[event.name.lower()], run.state
+    if not (action.blocks and state.has_deferred):
+        return bool(action.blocks)
+    names = {each.name for each in (action, *action.descendants())}
+    return any(step.action in names and step.path.startswith(event.path) for step in state.agenda[-1:])
 
 
 def _advance_here(run: Run, event: Wake, now: Instant, timer: Callable[[], float] | None) -> None:
@@ -99,6 +106,7 @@ def _defer(run: Run, event: Wake) -> Wake | None:
         if event.call.attempt != run.frame(event.path)[event.name].attempt:
             return None
         event = event._replace(cause=Cause.CALL)  # The answer joins its call, which is then not made again.
+    run.state.has_deferred = run.state.in_worker
     run.wake(event := event._replace(deferred=True))
     return event
 
@@ -120,7 +128,7 @@ def _take_result(run: Run, event: Wake) -> None:
 
 
 def _take_back(run: Run) -> None:
-    run.state.in_worker = False
+    run.state.in_worker = run.state.has_deferred = False
     run.forget("", "", Cause.CALL)
     run.changes.releases_deferred = True
     for wake in [*run.changes.wakes.values()]:

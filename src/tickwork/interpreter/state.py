@@ -77,6 +77,8 @@ class RunState(Stored, tag_field="v", tag=1):
     worker_attempt: int = 0
     """Counts the calls that have handed the run to a worker."""
     in_worker: bool = False
+    has_deferred: bool = False
+    """An event has come while a worker has the run, and waits for it."""
 
     def copy(self) -> "RunState":
         return replace(
