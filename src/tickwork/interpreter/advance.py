@@ -33,7 +33,7 @@ _CHARS_PER_STEP = 10_000
 
 
 def finish_steps(run: Run, now: Instant) -> None:
-    """After the last step for now: note what the run is doing, and have it woken if it has more to do."""
+    """Before the run pauses: note what the run is doing, and have it woken if it has more to do."""
     if run.end is not None:
         run.phase = None
     elif run.status == Status.RUNNING:

@@ -110,9 +110,8 @@ class Consumer:
         # No job may be lost, for nothing else would make its calls. PgQueuer would drop one that fails or is cancelled.
         @self._manager.entrypoint(_ENTRYPOINT, on_failure="hold")
         async def _(job: Job) -> None:
-            if (
-                job.id not in making
-            ):  # Else its heartbeat lapsed, and it came to the node that is still at it.
+            # A job whose heartbeat has lapsed may come again to the node that is still making its calls.
+            if job.id not in making:
                 tickets = [Ticket(Key(*key), attempt) for key, attempt in json.loads(job.payload or b"[]")]
                 making[job.id] = asyncio.ensure_future(make_calls(tickets))
                 making[job.id].add_done_callback(lambda _: making.pop(job.id))

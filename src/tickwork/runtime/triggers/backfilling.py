@@ -133,7 +133,7 @@ def _make_runs(locked: LockedTrigger, firings: list[Firing], force: bool) -> tup
     for done, firing in enumerate(firings):
         if row.next_at is not None and firing.scheduled >= row.next_at:
             # The schedule has yet to fire or drop it, and would not know of a run made here.
-            return (done, True)
+            return done, True
         if firing.scheduled in ran:
             continue
         if not locked.has_room_to_catch_up():

@@ -48,16 +48,23 @@ def settle(tx: Transaction, call: Call) -> tuple[bool, TriggerRow | None]:
     Gives whether the answer was still awaited, and the trigger unless that has been removed.
     """
     tx.flush()
-    trigger_id, key = int(call.path), wakes.Key("", call.path, call.name, Cause.CALL.value)
+    trigger_id = int(call.path)
     row = trigger_rows.take(tx.connection, tx.vault, trigger_id)
-    if awaited := wakes.attempt_of(tx.connection, key) == call.attempt:
-        wakes.delete(tx.connection, [key])
+    if awaited := drop(tx, trigger_id, call.name, call.attempt):
         release_large_values(tx, trigger_id)
     return awaited, None if row is None or row.retired else row
 
 
+def drop(tx: Transaction, trigger_id: int, name: str, attempt: int) -> bool:
+    """Take that attempt of a call off the queue. Gives whether it was there."""
+    key = wakes.Key("", str(trigger_id), name, Cause.CALL.value)
+    if queued := wakes.attempt_of(tx.connection, key) == attempt:
+        wakes.delete(tx.connection, [key])
+    return queued
+
+
 def drop_all(tx: Transaction, trigger_id: int) -> None:
-    """Without reading them. A parent run whose request was still to be read is told so, and may retry."""
+    """Drop a trigger's calls, unread. A parent run whose request was still to be read is told so, and may retry."""
     for waiting in queues.waiting_for_trigger(tx.connection, trigger_id):
         caller = Caller(waiting.run_id, waiting.path, waiting.name, waiting.attempt, waiting.workflow_id)
         message = "The workflow's trigger could not take the request. Its history may say why."

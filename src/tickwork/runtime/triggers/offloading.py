@@ -68,10 +68,8 @@ class Evaluator:
     async def anywhere(self, evaluation: Evaluation[_T], threads: Executor) -> _T:
         """Not in a transaction."""
         try:
-            if (
-                is_plain(self._trigger) and not self._trigger.options
-            ):  # That is quicker than a hop to a thread.
-                return self.here(evaluation)
+            if is_plain(self._trigger) and not self._trigger.options:
+                return self.here(evaluation)  # That is quicker than a hop to a thread.
             return await asyncio.get_running_loop().run_in_executor(threads, self.here, evaluation)
         except TooHeavy:
             run = partial(self._runtime.workers.run, store=self._runtime.large_values)

@@ -19,7 +19,7 @@ from tickwork.definition.types import CONNECTOR_KINDS
 from tickwork.errors import TickworkError
 from tickwork.instants import Instant, whole_seconds
 from tickwork.interpreter import calling, retry, secrecy
-from tickwork.interpreter.model import Answer, Call, Cause, Reason, Status, fault
+from tickwork.interpreter.model import Answer, Call, Reason, Status, fault
 from tickwork.interpreter.run import Run
 from tickwork.interpreter.trigger_calls import Acknowledge, Fetch, JudgePoll, Purpose, Trial
 from tickwork.jsontext import JsonObject, loads, member, to_stored
@@ -29,7 +29,7 @@ from tickwork.runtime.triggers.evaluations import PollResult, PreparePoll, ReadP
 from tickwork.runtime.triggers.offloading import Deferred
 from tickwork.runtime.triggers.splitting import Admission
 from tickwork.runtime.triggers.starting import LockedTrigger
-from tickwork.store import large_values, wakes, workflows
+from tickwork.store import large_values, workflows
 from tickwork.store.trigger_rows import TriggerRow
 from tickwork.store.trigger_state import PollState
 
@@ -47,11 +47,10 @@ def reset(tx: Transaction, row: TriggerRow) -> None:
     tx.keep_trigger(row)
 
 
-def leave(tx: Transaction, row: TriggerRow) -> None:
+def drop_poll(tx: Transaction, row: TriggerRow) -> None:
     """The trigger is being removed. A poll is dropped, but an acknowledgement is still made."""
-    state, key = row.state.poll, wakes.Key("", str(row.id), row.name.lower(), Cause.CALL.value)
-    if state and state.receipts is None and wakes.attempt_of(tx.connection, key) == state.attempt:
-        wakes.delete(tx.connection, [key])
+    if (state := row.state.poll) and state.receipts is None:
+        calls.drop(tx, row.id, row.name.lower(), state.attempt)
 
 
 def process_due(locked: LockedTrigger, state: PollState) -> Instant | None:

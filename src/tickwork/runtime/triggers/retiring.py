@@ -47,9 +47,8 @@ def retire_all(tx: Transaction, workflow: WorkflowRow) -> int:
 
 def cancel_instead(tx: Transaction, run: Run, wake: wakes.Key) -> None:
     """That wake of a deleted workflow's run is due before the run's own cancellation has been applied."""
-    if (
-        run.state.in_worker
-    ):  # The worker may be cancelling it, and another cancellation would start that afresh.
+    if run.state.in_worker:
+        # The worker may be cancelling it, and another cancellation would start that afresh.
         wakes.move(tx.connection, [(wake, wakes.DEFERRED)])
     else:
         tx.advance(run, cancellation(run.id))
@@ -87,7 +86,7 @@ def _cancel_some(tx: Transaction, workflow_id: int, most: int) -> int:
 
 
 def _wind_up(tx: Transaction, row: TriggerRow, left: TriggerState) -> None:
-    polling.leave(tx, row)
+    polling.drop_poll(tx, row)
     if not left:
         _remove(tx, row)
         return
